@@ -1,0 +1,3 @@
+from opelint.cli import main
+
+main()

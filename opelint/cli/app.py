@@ -1,0 +1,65 @@
+"""The `opelint` program: its commands, and what becomes of a failure."""
+
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from opelint import OpelintError, __version__
+
+COULD_NOT_RUN = 2
+INTERRUPTED = 130
+
+COMMANDS = ()
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for _command in COMMANDS:
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"opelint {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Lint an off-policy evaluation: what is each policy worth, and can you trust that?"""
+
+
+def main() -> None:
+    # opelint runs its own threads; BLAS's idle ones would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A cancelled CI job cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(prog_name="opelint")
+    except SystemExit:
+        raise
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OpelintError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("out of memory. Try a smaller --batch-rows or fewer --threads.")
+    except BaseException as error:  # polars' panics are not Exceptions
+        if os.environ.get("OPELINT_DEBUG"):
+            raise
+        _fail(
+            f"internal error ({type(error).__name__}: {error}). "
+            "Please report it; OPELINT_DEBUG=1 shows the traceback."
+        )
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(COULD_NOT_RUN)

@@ -1,0 +1,84 @@
+"""Turning a function and its `Options` class into a typer command."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+
+from opelint.cli.progress import progress_bar
+from opelint.options.config import settings_for
+from opelint.options.declare import Option, Options, declared
+
+Command = Callable[..., None]
+
+_CONFIG = typer.Option(
+    metavar="FILE", help="Settings to use instead of the nearest opelint.toml or pyproject.toml."
+)
+
+
+def command(options_class: type[Options]) -> Callable[[Command], Command]:
+    """Give a command a flag per declared option.
+
+    The function's own parameters stay as they are. Its last one, `options`, receives the
+    config file's settings with the flags that the user typed laid over them.
+    """
+
+    def decorate(function: Command) -> Command:
+        own = list(inspect.signature(function).parameters.values())[:-1]
+        flags = [_flag(option) for option in declared(options_class).values()]
+
+        def run(config: str | None, **given: Any) -> None:
+            arguments = {parameter.name: given.pop(parameter.name) for parameter in own}
+            with progress_bar():
+                function(**arguments, options=settings_for(options_class, given, config))
+
+        parameters = [*own, _keyword("config", Annotated[str | None, _CONFIG]), *flags]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        run.__name__, run.__doc__ = function.__name__, function.__doc__
+        return run
+
+    return decorate
+
+
+def emit(text: str) -> None:
+    """Write a result to standard output."""
+    sys.stdout.write(text if text.endswith("\n") or not text else text + "\n")
+    sys.stdout.flush()
+
+
+def _flag(option: Option) -> inspect.Parameter:
+    """Every flag defaults to `None`, so that a setting holds unless the flag is typed."""
+    origin, names, help = get_origin(option.type), [option.flag], option.help
+    kind: Any = option.type if option.type in (int, float, bool) else str
+    metavar = option.metavar
+    if origin in (tuple, dict):
+        kind = list[float] if get_args(option.type)[0] is float else list[str]
+    elif origin is Literal:
+        metavar, help = "NAME", f"{help} One of {', '.join(get_args(option.type))}."
+    elif kind is bool:
+        names = [f"{option.flag}/--no-{option.flag[2:]}"]
+    if option.short:
+        names.append(option.short)
+    if option.default not in (None, (), {}) and kind is not bool:
+        defaults = option.default if origin is tuple else [option.default]
+        shown = ", ".join(f"{item:g}" if type(item) is float else str(item) for item in defaults)
+        help += f" Default: {shown}."
+    choices = get_args(option.type) if origin is Literal else ()
+    info = typer.Option(
+        *names,
+        help=help,
+        metavar=metavar,
+        show_default=False,
+        rich_help_panel=option.panel,
+        autocompletion=(lambda: list(choices)) if choices else None,
+    )
+    return _keyword(option.name, Annotated[kind | None, info])
+
+
+def _keyword(name: str, annotation: Any) -> inspect.Parameter:
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -1,0 +1,134 @@
+"""The options of `check` and of `plan`, which asks the same engine another question."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from opelint.options.declare import option
+from opelint.options.log import LogOptions
+
+MAX_CANDIDATES = 200
+MAX_RESAMPLES = 20_000
+MAX_SEGMENTS = 1_000
+MAX_SWEEP = 32
+
+CANDIDATES = "Candidates"
+MODEL = "Reward model"
+ESTIMATES = "Estimates"
+RULES = "Rules"
+OUTPUT = "Output"
+RUNNING = "Running"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(LogOptions):
+    """Where the passes over a log run."""
+
+    seed: int = option(0, "Seed of everything random.", panel=RUNNING, low=0, high=2**32 - 1)
+    threads: int | None = option(
+        None,
+        "Threads per process; by default one per core, up to 8.",
+        panel=RUNNING,
+        low=1,
+        high=256,
+    )
+    batch_rows: int = option(2**18, "Rows read at a time.", panel=RUNNING, low=1, high=2**24)
+    scheduler: str | None = option(
+        None, "A Dask scheduler to run on; 'local' starts one.", panel=RUNNING, metavar="ADDRESS"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(RunOptions):
+    """The reward model behind DM and the doubly robust estimators."""
+
+    reward_model: Any = option("mean", "mean, logistic or boosted.", panel=MODEL, metavar="NAME")
+    features: tuple[str, ...] = option(
+        (), "Log columns for the model; patterns allowed.", panel=MODEL, metavar="COLUMN"
+    )
+    action_features: Any = option(
+        None, "A table with a row of features per action.", panel=MODEL, metavar="FILE"
+    )
+    model_params: dict[str, Any] = option(
+        {}, "A parameter of the scikit-learn model.", panel=MODEL, metavar="NAME=VALUE"
+    )
+    train_rows: int = option(
+        200_000, "The most rows that a model is fitted on.", panel=MODEL, low=100, high=10_000_000
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(ModelOptions):
+    train: Any = option(
+        None, "Fit the model on this log instead of cross-fitting.", panel=MODEL, metavar="LOG"
+    )
+    predictions: Any = option(
+        None, "Your own reward predictions, per action.", panel=MODEL, metavar="FILE"
+    )
+    mrdr: bool = option(False, "Add MRDR, which fits a model per candidate.", panel=MODEL)
+
+    policy: tuple[str, ...] = option(
+        (), "Check only this policy from the files.", panel=CANDIDATES, metavar="NAME"
+    )
+    policy_column: tuple[str, ...] = option(
+        (),
+        "A log column with a candidate's probability of the logged action.",
+        panel=CANDIDATES,
+        metavar="COLUMN",
+    )
+    uniform: bool = option(False, "Add the uniform policy.", panel=CANDIDATES)
+    key: tuple[str, ...] = option(
+        (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
+    )
+
+    by: str | None = option(
+        None, "Also judge each segment of this column.", panel=ESTIMATES, metavar="COLUMN"
+    )
+    oracle: Any = option(
+        None, "A uniformly random log to validate against.", panel=ESTIMATES, metavar="LOG"
+    )
+    resamples: int = option(
+        1_000, "Bootstrap resamples.", panel=ESTIMATES, low=10, high=MAX_RESAMPLES
+    )
+    tau: float = option(10.0, "Switch-DR's threshold.", panel=ESTIMATES, low=0)
+    tau_sweep: tuple[float, ...] = option(
+        (0.0, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0),
+        "Thresholds at which Switch-DR is stress-tested.",
+        panel=ESTIMATES,
+        low=0,
+    )
+    shrinkage: float = option(100.0, "DR-os's lambda.", panel=ESTIMATES, low=1e-9)
+    shrinkage_sweep: tuple[float, ...] = option(
+        (), "Further lambdas for DR-os.", panel=ESTIMATES, low=1e-9
+    )
+
+    select: tuple[str, ...] = option(
+        (), "Show only these rules, by code, prefix or name.", panel=RULES, metavar="RULE"
+    )
+    extend_select: tuple[str, ...] = option(
+        (), "Show these rules too.", panel=RULES, metavar="RULE"
+    )
+    ignore: tuple[str, ...] = option(
+        (), "Accept what these rules find; the verdict says so.", panel=RULES, metavar="RULE"
+    )
+    per_policy_ignores: dict[str, Any] = option(
+        {}, "Accept findings for one policy.", panel=RULES, metavar="POLICY=RULES"
+    )
+    severities: dict[str, Any] = option(
+        {}, "Make a rule a warning or an error.", panel=RULES, metavar="RULE=LEVEL"
+    )
+    thresholds: dict[str, Any] = option(
+        {}, "Change a rule's threshold.", panel=RULES, metavar="RULE.NAME=NUMBER"
+    )
+    fail_on: Literal["error", "warning", "never"] = option(
+        "error", "The lowest severity that exits with 1.", panel=RULES
+    )
+    require_better: bool = option(
+        False, "Exit with 1 unless a candidate is proven better.", panel=RULES
+    )
+
+    output_format: Literal["text", "json", "markdown", "html", "junit", "github"] = option(
+        "text", "What goes to standard output.", panel=OUTPUT
+    )
+    report: tuple[str, ...] = option(
+        (), "Also write a .html, .md, .json or .xml file.", panel=OUTPUT, metavar="FILE"
+    )

@@ -1,0 +1,41 @@
+"""How to read a log: shared by every command that takes one."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from opelint.options.declare import Options, option
+
+PANEL = "Log"
+
+
+def _column(help: str) -> Any:
+    return option(None, help, panel=PANEL, metavar="COLUMN")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """How bytes become a table."""
+
+    log_format: Literal["parquet", "csv", "tsv", "jsonl", "arrow", "dsjson", "vw"] | None = option(
+        None, "The log's format, where its extension does not tell.", panel=PANEL
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogOptions(ReadOptions):
+    """Which column plays which role."""
+
+    action: str | None = _column("The action that the logger chose.")
+    reward: str | None = _column("The reward; more is better.")
+    propensity: str | None = _column("The logger's probability of that action.")
+    position: str | None = _column("The slot that the action filled.")
+    timestamp: str | None = _column("When the decision was made.")
+    event_id: str | None = _column("The impression that a row belongs to.")
+    cluster: str | None = _column("The resampling unit, usually the user.")
+    row_weight: str | None = _column("1 / keep rate, in a down-sampled log.")
+    served_action: str | None = _column("The action that was really shown.")
+    available_actions: str | None = _column("A list of each event's own actions.")
+    logging_distribution: str | None = _column("A list of the logger's probabilities of those.")
+    missing_reward: float | None = option(
+        None, "The reward of rows whose reward is empty.", panel=PANEL, metavar="NUMBER"
+    )

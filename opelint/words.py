@@ -1,0 +1,35 @@
+"""Figures and names as they are written in messages."""
+
+import math
+from collections.abc import Iterable
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """A number with `digits` significant digits, or all of its whole digits if it has more."""
+    if value is None or math.isnan(value):
+        return "n/a"
+    if 10**digits - 0.5 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, with decimals only where they are needed to tell it from 0."""
+    scaled = 100 * share
+    return f"{scaled:,.0f}%" if abs(scaled) >= 9.95 else f"{figure(scaled, 2)}%"
+
+
+def count(number: float, noun: str, plural: str = "") -> str:
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """'a, b and c', or 'a, b and 7 more'."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def quoted(names: Iterable[str], most: int = 5) -> str:
+    return listing((f"'{name}'" for name in names), most)
