@@ -1,13 +1,20 @@
 """Opening whatever the user hands over as a `Table`."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from opelint.errors import OpelintError
+from opelint.inputs.combining import combine, with_partition
+from opelint.inputs.files import reading, without_credentials
+from opelint.inputs.formats import format_of
+from opelint.inputs.frames import from_memory
+from opelint.inputs.listing import list_files
+from opelint.inputs.lists import with_lists
 from opelint.inputs.table import Table
 from opelint.options.log import ReadOptions
+from opelint.words import listing
 
 Source = Any
 """A path, folder, glob or URL, a list of them, or a polars, pandas or Arrow table."""
@@ -15,12 +22,35 @@ Source = Any
 
 def open_table(source: Source, options: ReadOptions, *, what: str, is_log: bool = False) -> Table:
     """`what` names a table that has no path; `--log-format` applies only if `is_log`."""
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return Table(what, (source.lazy(),), source.collect_schema())
-    path = Path(source)
-    if not path.exists():
-        raise OpelintError(f"{path} does not exist.")
-    frame = (
-        pl.scan_csv(path, infer_schema=False) if path.suffix == ".csv" else pl.scan_parquet(path)
-    )
-    return Table(str(source), (frame,), frame.collect_schema(), (path,))
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise OpelintError(f"{what} is an empty list. Give at least one file or table.")
+    if all(isinstance(one, str | os.PathLike) for one in sources):
+        paths = [os.fsdecode(one) for one in sources]
+        table = _open_files(paths, options.log_format if is_log else None)
+    elif len(sources) == 1:
+        table = from_memory(sources[0], what)
+    else:
+        frames = [from_memory(one, f"part {n} of {what}") for n, one in enumerate(sources, 1)]
+        table = combine(frames, what)
+    # A command's other options may hold whole tables, which must not travel with this one.
+    own = {name: getattr(options, name) for name in ReadOptions.__dataclass_fields__}
+    table = replace(table, options=ReadOptions(**own))
+    return with_lists(table, options) if is_log else table
+
+
+def _open_files(sources: list[str], stated_format: str | None) -> Table:
+    name = listing(map(without_credentials, sources), most=2)
+    found = list_files(sources)
+    formats = [format_of(file, stated_format) for file in found.files]
+    for file, other in zip(found.files, formats, strict=True):
+        if other.read != formats[0].read:
+            raise OpelintError(
+                f"{file.name} is {other.title} but {found.files[0].name} is {formats[0].title}. "
+                "The files of one table need one format: choose them with a glob."
+            )
+    with reading(name):
+        tables = formats[0].read(found.files)
+        table = combine(list(map(with_partition, tables, found.files)), name)
+    paths = tuple(Path(file.location) for file in found.files if not file.is_remote)
+    return replace(table, paths=paths, notes=table.notes + found.notes)

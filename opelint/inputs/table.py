@@ -1,6 +1,6 @@
 """A lazily read table, whatever file or frame it came from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from opelint.errors import OpelintError
+from opelint.inputs import numbers, times
+from opelint.inputs.files import reading
+from opelint.options.log import ReadOptions
+
+SAMPLE_ROWS = 200
+SAMPLE_PARTS = 8
 
 
 @dataclass(frozen=True)
@@ -18,7 +24,7 @@ class Table:
     name: str
     """What messages and reports call it: the path as the user gave it, or a word for a frame."""
     parts: tuple[pl.LazyFrame, ...]
-    """The files in order, with one schema."""
+    """The files in order, with one schema and no empty rows."""
     schema: pl.Schema
     paths: tuple[Path, ...] = ()
     """The local files behind it, which no output may replace."""
@@ -28,40 +34,100 @@ class Table:
     """Records that are not decisions, counted by their plural description."""
     notes: tuple[str, ...] = ()
     """Sentences about the reading that every report must carry."""
+    part_names: tuple[str, ...] = ()
+    counters: tuple[Callable[[], int], ...] = ()
+    """For each part, a cheaper way to its height than reading it."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    _date_orders: dict[str, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def height(self) -> int:
         """The number of rows, cheaply: empty ones may be counted."""
         with self.reading():
-            return sum(int(part.select(pl.len()).collect().item()) for part in self.parts)
+            if self.counters:
+                return sum(count() for count in self.counters)
+            return sum(map(count_rows, self.parts))
 
     def select(self, columns: Sequence[str]) -> list[pl.LazyFrame]:
         """Each part's data rows, with these columns as they are stored."""
-        return [part.select(pl.selectors.by_name(columns)) for part in self.parts]
+        wanted = [named(column) for column in columns]
+        return [part.select(wanted) for part in self.parts]
 
     def number(self, column: str) -> pl.Expr:
         """The column as Float64: null where it is empty, NaN where it is not a number."""
-        values = named(column)
-        return pl.when(values.is_not_null()).then(
-            values.cast(pl.Float64, strict=False).fill_null(float("nan"))
+        if not numbers.is_text(self.schema[column]):
+            return numbers.from_stored(named(column), self.schema[column]).alias(column)
+        text = named(column).cast(pl.String)
+        return numbers.from_text(text, self._decimal_mark(column), self._place(column)).alias(
+            column
         )
 
     def time(self, column: str) -> pl.Expr:
         """The column as Int64 microseconds since 1970 in UTC; null where it is not a time."""
-        values = named(column)
-        if self.schema[column] == pl.String:
-            values = values.str.to_datetime(time_zone="UTC", strict=False)
-        return values.dt.epoch("us")
+        values, dtype, unit = named(column), self.schema[column], self.options.time_unit
+        if dtype in (pl.Datetime, pl.Date):
+            return values.dt.epoch("us")
+        if dtype == pl.Duration:
+            return values.dt.total_microseconds()
+        if not (dtype.is_numeric() or numbers.is_text(dtype)):
+            return pl.when(values.is_null()).then(pl.lit(None, pl.Int64)).alias(column)
+        sample = self.sample([column]).to_series()
+        digits = None if unit else times.digits_format(sample, self._place(column))
+        if dtype.is_numeric() and not digits:
+            number = values.cast(pl.Int64 if dtype.is_integer() else pl.Float64, strict=False)
+            return times.from_number(number, unit).alias(column)
+        read = times.TimeReader(self._place(column), self._date_order(column, sample), unit, digits)
+        return values.cast(pl.String).map_batches(read, pl.Int64, is_elementwise=True)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Turn a failure to read this table into a message that names it."""
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise OpelintError(f"cannot read {self.name}: {error}") from error
+        """Turn a failure to read this table into a message that names the file."""
+        with reading(self.name):
+            try:
+                yield
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+                # polars does not say which of several files it failed on.
+                for name, part in zip(self.part_names, self.parts, strict=False):
+                    with reading(name):
+                        part.select(pl.all().hash().max()).collect()
+                raise
+
+    def _place(self, column: str) -> str:
+        return f"column '{column}' of {self.name}"
+
+    def sample(self, columns: Sequence[str]) -> pl.DataFrame:
+        """The top of a few parts, as text."""
+        wanted = [named(column).cast(pl.String) for column in columns]
+        some = self.parts[:: -(-len(self.parts) // SAMPLE_PARTS)]
+        with self.reading():
+            return pl.concat(part.select(wanted).head(SAMPLE_ROWS).collect() for part in some)
+
+    def _decimal_mark(self, column: str) -> str | None:
+        if self.options.decimal_mark:
+            return numbers.MARKS[self.options.decimal_mark]
+        return self._decimal_marks[column]
+
+    @cached_property
+    def _decimal_marks(self) -> dict[str, str | None]:
+        texts = [column for column, dtype in self.schema.items() if numbers.is_text(dtype)]
+        return numbers.decimal_marks(self.sample(texts))
+
+    def _date_order(self, column: str, sample: pl.Series) -> str | None:
+        if self.options.date_order or not sample.str.contains(times.DAY_AND_MONTH).any():
+            return self.options.date_order
+        if column not in self._date_orders:
+            with self.reading():
+                text = pl.concat(self.select([column])).cast(pl.String)
+                self._date_orders[column] = times.date_order(text)
+        return self._date_orders[column]
 
 
 def named(column: str) -> pl.Expr:
     """`pl.col`, for a user's name, which must not be taken for a pattern."""
+    if column == "*" or (column.startswith("^") and column.endswith("$")):
+        return pl.selectors.by_name(column).as_expr()
     return pl.col(column)
+
+
+def count_rows(part: pl.LazyFrame) -> int:
+    return int(part.select(pl.len()).collect().item())

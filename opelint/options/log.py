@@ -19,6 +19,15 @@ class ReadOptions(Options):
     log_format: Literal["parquet", "csv", "tsv", "jsonl", "arrow", "dsjson", "vw"] | None = option(
         None, "The log's format, where its extension does not tell.", panel=PANEL
     )
+    decimal_mark: Literal["point", "comma"] | None = option(
+        None, "How to read 1,234 and 1.234, where a file does not tell.", panel=PANEL
+    )
+    date_order: Literal["day-first", "month-first"] | None = option(
+        None, "How to read 01/02/2024, where a file does not tell.", panel=PANEL
+    )
+    time_unit: Literal["s", "ms", "us", "ns", "days"] | None = option(
+        None, "The unit of numeric timestamps; days as spreadsheets count them.", panel=PANEL
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,106 @@
+"""Several files as one table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from opelint.errors import OpelintError
+from opelint.inputs.files import File
+from opelint.inputs.numbers import is_text
+from opelint.inputs.table import Table, count_rows, named
+from opelint.words import quoted
+
+EXACT_IN_FLOAT = 2**53
+
+
+def with_partition(table: Table, file: File) -> Table:
+    """The columns that a file's `key=value` folders stand for, unless it has them itself."""
+    added = {key: value for key, value in file.partition.items() if key not in table.schema}
+    if not added:
+        return table
+    values = [pl.lit(value, pl.String).alias(key) for key, value in added.items()]
+    return replace(
+        table,
+        parts=tuple(part.with_columns(values) for part in table.parts),
+        schema=pl.Schema({**table.schema, **dict.fromkeys(added, pl.String())}),
+    )
+
+
+def combine(tables: Sequence[Table], name: str) -> Table:
+    """`tables` have one part each. The first sets the order of the columns."""
+    for table in tables:
+        _check_columns(table, tables[0])
+    schema = pl.Schema({column: _common_type(column, tables) for column in tables[0].schema})
+    conformed = [named(column).cast(dtype) for column, dtype in schema.items()]
+    left_out: Counter[str] = Counter()
+    for table in tables:
+        left_out.update(table.left_out)
+    return Table(
+        name,
+        tuple(t.parts[0] if t.schema == schema else t.parts[0].select(conformed) for t in tables),
+        schema,
+        seekable=all(table.seekable for table in tables),
+        left_out=dict(left_out),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        part_names=tuple(table.name for table in tables) if len(tables) > 1 else (),
+        counters=tuple(
+            t.counters[0] if t.counters else partial(count_rows, t.parts[0]) for t in tables
+        ),
+    )
+
+
+def _check_columns(table: Table, first: Table) -> None:
+    for has, lacks in ((first, table), (table, first)):
+        if missing := [column for column in has.schema if column not in lacks.schema]:
+            raise OpelintError(
+                f"{lacks.name} lacks {quoted(missing)}, which {has.name} has. "
+                "The files of one table need the same columns."
+            )
+
+
+def _common_type(column: str, tables: Sequence[Table]) -> pl.DataType:
+    holders = {table.schema[column]: table for table in reversed(tables)}
+    dtypes = [dtype for dtype in holders if dtype != pl.Null] or [pl.Null()]
+    first = next((t.schema[column] for t in tables if t.schema[column] != pl.Null), dtypes[0])
+    if len(dtypes) == 1:
+        return first
+    for dtype in dtypes:
+        if _family(dtype) != _family(first):
+            raise OpelintError(
+                f"column '{column}' is {dtype} in {holders[dtype].name} but {first} in "
+                f"{holders[first].name}. Save it with one type."
+            )
+    if is_text(first):
+        return pl.String()
+    if first in (pl.Datetime, pl.Date):
+        return pl.Datetime("us", "UTC")
+    samples = [pl.LazyFrame(schema={"": dtype}) for dtype in dtypes]
+    common = pl.concat(samples, how="vertical_relaxed").collect_schema()[""]
+    if not common.is_float():
+        return common
+    # Text keeps the digits of long ids, which a float would round.
+    return (
+        pl.String() if any(_has_long_integers(table, column) for table in tables) else pl.Float64()
+    )
+
+
+def _family(dtype: pl.DataType) -> object:
+    if isinstance(dtype, pl.List):
+        return ("list", _family(dtype.inner))  # type: ignore[arg-type]
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return "number"
+    return "text" if is_text(dtype) else "time" if dtype in (pl.Datetime, pl.Date) else dtype
+
+
+def _has_long_integers(table: Table, column: str) -> bool:
+    if table.schema[column] not in (pl.Int64, pl.UInt64, pl.Int128):
+        return False
+    values = named(column)
+    with table.reading():
+        long = table.select([column])[0].filter(
+            (values > EXACT_IN_FLOAT) | (values < -EXACT_IN_FLOAT)
+        )
+        return not long.head(1).collect().is_empty()

@@ -1,0 +1,103 @@
+"""The file formats, and telling which one a file is in."""
+
+import codecs
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from opelint.inputs.files import File, reading
+from opelint.inputs.formats import columnar, delimited, dsjson, jsonl, vw_text
+from opelint.inputs.table import Table
+
+Reader = Callable[[Sequence[File]], list[Table]]
+"""The files of one table, to a one-part table each."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    """Its value for --log-format."""
+    title: str
+    extensions: tuple[str, ...]
+    looks: bytes
+    """A pattern for how such a file starts. It chooses among the formats that its name allows."""
+    read: Reader
+    is_text: bool = True
+
+
+def _one_by_one(read: Callable[[File], Table]) -> Reader:
+    def read_all(files: Sequence[File]) -> list[Table]:
+        tables = []
+        for file in files:
+            with reading(file.name):
+                tables.append(read(file))
+        return tables
+
+    return read_all
+
+
+_JSON = (".jsonl", ".ndjson", ".json")
+_read_delimited = _one_by_one(delimited.read)
+
+# The more particular a format's looks, the earlier it stands.
+FORMATS = (
+    Format(
+        "parquet",
+        "Parquet",
+        (".parquet", ".pq", ".parq"),
+        b"PAR1",
+        _one_by_one(columnar.read_parquet),
+        is_text=False,
+    ),
+    Format(
+        "arrow",
+        "Arrow IPC",
+        (".arrow", ".arrows", ".feather", ".ipc"),
+        b"ARROW1|\xff{4}",
+        _one_by_one(columnar.read_arrow),
+        is_text=False,
+    ),
+    Format("dsjson", "DSJSON", (".dsjson", *_JSON), dsjson.LOOKS, dsjson.read),
+    Format("jsonl", "JSON Lines", _JSON, rb"\s*(\{|\[\s*\{)", jsonl.read),
+    Format("vw", "Vowpal Wabbit text", (".vw", ".ldf"), vw_text.LOOKS, vw_text.read),
+    Format("csv", "CSV", (".csv",), b"", _read_delimited),
+    Format("tsv", "TSV", (".tsv", ".tab"), b"", _read_delimited),
+)
+EXTENSIONS = frozenset(extension for known in FORMATS for extension in known.extensions)
+
+_PICKLE = "it is a pickle, which can run code and is never loaded. Save it as Parquet"
+_REFUSED = {
+    **dict.fromkeys((".pkl", ".pickle", ".joblib", ".pt"), _PICKLE),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "it is a workbook. Save the sheet as CSV"),
+    **dict.fromkeys((".tar", ".tgz"), "it is an archive. Unpack it first"),
+    **{
+        f".{kind}": f".{kind} is not a format that opelint reads. Save it as Parquet"
+        for kind in ("npy", "npz", "avro", "orc", "h5")
+    },
+}
+
+
+def format_of(file: File, stated: str | None) -> Format:
+    """The stated format; else the one that the file's first bytes and its extension point to."""
+    if file.extension in _REFUSED:
+        raise file.fault(_REFUSED[file.extension])
+    allowed = [known for known in FORMATS if known.name == stated] or [
+        known for known in FORMATS if file.extension in known.extensions
+    ]
+    if file.is_remote and len(allowed) == 1:
+        return allowed[0]
+    with reading(file.name):
+        head = next(file.chunks(), b"").removeprefix(codecs.BOM_UTF8)
+    if not head or head.isspace():
+        raise file.fault("it is empty")
+    if re.match(b"\x80[\x02-\x05]", head):
+        raise file.fault(_PICKLE)
+    binary = [known for known in FORMATS if not known.is_text and not stated]
+    for known in (*binary, *(allowed or FORMATS)):
+        if re.match(known.looks, head):
+            return known
+    if not allowed[-1].is_text:
+        raise file.fault(
+            f"it does not start as {allowed[-1].title} does. Check its format and name"
+        )
+    return allowed[-1]

@@ -1,0 +1,182 @@
+"""CSV and TSV. Every cell stays text, so that no id loses a digit or a leading zero.
+
+polars parses the blocks. On its own it would not notice a row with too many cells, or a stray
+quote, in columns that are not asked for; so each block is also parsed for one column more than
+the header has.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from opelint.errors import OpelintError
+from opelint.inputs.files import File
+from opelint.inputs.formats.header import Header, find_header
+from opelint.inputs.formats.streaming import Block, after_last_line, blocks, lazily, occurrences
+from opelint.inputs.frames import refuse_repeated_columns
+from opelint.inputs.table import Table
+
+FORMULA = r"'*[=+\-@\t\r]"
+"""How a cell starts that is saved behind an apostrophe, lest a spreadsheet run it."""
+
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+_TOTALS = re.compile(rb'[ ",;|\t]*(grand )?(totals?|sum):?[ "]*[,;|\t]', re.IGNORECASE)
+
+
+def read(file: File) -> Table:
+    top, header = _top(file)
+    columns = _names(header)
+    refuse_repeated_columns(columns, file.name)
+    line = top.split(b"\n", header.last_line)[header.first_line - 1 : header.last_line]
+    reader = _Reader(file, header, columns, b"\n".join(line).removesuffix(b"\r"))
+    schema = pl.Schema(dict.fromkeys(columns, pl.String()))
+    frame = lazily(file, reader.batches, schema)
+    return Table(file.name, (frame,), schema, seekable=False, counters=(reader.count_lines,))
+
+
+def _top(file: File) -> tuple[bytes, Header]:
+    """The first whole lines, and the header among them."""
+    first = list(islice(blocks(file), 1))
+    if first and len(first[0].data) < 2**16:
+        first = list(islice(blocks(file), 2))
+    top = Block(file, b"".join(block.data for block in first), 1, 0)
+    text = top.text()
+    if "\0" in text[:1000]:
+        raise file.fault("it is not UTF-8 text. Save it as UTF-8 CSV or as Parquet")
+    if header := find_header(text):
+        return top.data, header
+    raise file.fault("it has no header. Its first row must name the columns")
+
+
+def _names(header: Header) -> list[str]:
+    names = [re.sub(f"^'({FORMULA})", r"\1", cell).strip() for cell in header.cells]
+    return [name or (f"column {place}" if place > 1 else "") for place, name in enumerate(names, 1)]
+
+
+@dataclass(frozen=True)
+class _Reader:
+    file: File
+    header: Header
+    columns: list[str]
+    header_line: bytes
+
+    @property
+    def separator(self) -> bytes:
+        return self.header.separator.encode()
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether it was typed as `a, b, c`, or lined up with spaces."""
+        bare = re.sub(_QUOTED, b"q", self.header_line)
+        return self.separator + b" " in bare or b" " + self.separator in bare
+
+    def count_lines(self) -> int:
+        found = blocks(self.file, skip_lines=self.header.last_line)
+        return sum(block.newlines + (not block.data.endswith(b"\n")) for block in found)
+
+    def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
+        place_of = {column: place for place, column in enumerate(self.columns)}
+        places = [place_of[column] for column in columns]
+        record = "row, or unclosed quote,"
+        for block in blocks(self.file, self._cut, skip_lines=self.header.last_line, record=record):
+            self._check_last_line(block)
+            cells = self._rows(block, places)
+            texts = [pl.col(str(place)) for place in places]
+            if self.is_padded:
+                texts = [text.str.strip_chars(" ").replace("", None) for text in texts]
+            if b"'" in block.data:
+                texts = [text.str.replace(f"^'({FORMULA})", "${1}") for text in texts]
+            yield cells.select(map(pl.Expr.alias, texts, columns))
+
+    def _has_quoted_cells(self, data: bytes) -> bool:
+        """If no cell starts with a quote, quotes are just text, as in 27" monitor."""
+        if b'"' not in data:
+            return False
+        starts = (self.separator + b'"', b'\n"', *[b' "'] * self.is_padded)
+        return data.startswith(b'"') or any(start in data for start in starts)
+
+    def _cut(self, data: bytes) -> int:
+        """After the last line end that is outside quotes."""
+        end = after_last_line(data)
+        quotes = occurrences(data[:end], b'"') if self._has_quoted_cells(data) else 0
+        while quotes % 2:
+            earlier = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
+            quotes, end = quotes - data.count(b'"', earlier, end), earlier
+        return end
+
+    def _rows(self, block: Block, places: list[int]) -> pl.DataFrame:
+        """The block's data rows, with columns named by their place."""
+        data = block.data
+        if self.is_padded and b'"' in data:
+            data = re.sub(rb" *(%b) *" % _QUOTED, rb"\1", data)
+        # More cells than bytes means blank lines, which would take far more memory once parsed.
+        if block.newlines * len(self.columns) <= len(data):
+            cells = self._parse(block, data, places)
+            is_blank = pl.all_horizontal((pl.nth(0, -1) < "!").fill_null(True))
+            name, first = self.header.cells[0], pl.first().fill_null("")
+            if not cells.select(
+                (is_blank | (first == name) | (first == "\ufeff" + name)).any()
+            ).item():
+                return cells
+        return self._parse(block, self._without_filler(data), places)
+
+    def _without_filler(self, data: bytes) -> bytes:
+        """Without empty rows, and without the headers of files that were joined end to end."""
+        filler = rb'(?:[ \t%b]|"")*+' % self.separator
+        if len(self.columns) > 1:
+            filler += rb"|(?:\xef\xbb\xbf)?" + re.escape(self.header_line)
+        kept = _QUOTED if self._has_quoted_cells(data) else b"(?!)"
+        return re.sub(rb"(?m)^(?:%b)\r?(?:\n|\Z)|(%b)" % (filler, kept), rb"\1", data)
+
+    def _parse(self, block: Block, data: bytes, places: list[int]) -> pl.DataFrame:
+        width = len(self.columns)
+        scan = pl.scan_csv(
+            # The first line keeps polars from guessing at the width, or at a compression.
+            self.separator * width + b"\n" + data,
+            has_header=False,
+            separator=self.header.separator,
+            quote_char='"' if self._has_quoted_cells(data) else None,
+            schema={str(place): pl.String for place in range(width + 1)},
+            truncate_ragged_lines=True,
+        )
+        try:
+            cells = scan.select(map(str, sorted({0, *places, width}))).collect().slice(1)
+        except pl.exceptions.PolarsError:
+            raise self._diagnosis(block) from None
+        if (cells[str(width)].drop_nulls().str.strip_chars() != "").any():
+            raise self._diagnosis(block)
+        return cells.drop(str(width))
+
+    def _diagnosis(self, block: Block) -> OpelintError:
+        """Find the first row at fault in a block that is known to hold one."""
+        block.text()
+        separator, width = re.escape(self.separator), len(self.columns)
+        cell = rb"[^%b\n]*+" % separator
+        if self._has_quoted_cells(block.data):
+            plain = rb'[^"%b\n]*+' % separator
+            cell = rb'(?: *%b *|(?!")%b(?:"%b"%b)*+)' % (_QUOTED, plain, plain, plain)
+        more, end = rb"(?:%b%b)" % (separator, cell), rb"\r?(?:\n|\Z)"
+        row = rb'%b%b{0,%d}(?:%b(?: *|""))*%b' % (cell, more, width - 1, separator, end)
+        sound = re.match(rb"(?:%b)*+" % row, block.data)
+        start = sound.end() if sound else 0
+        if re.compile(cell + more + b"*" + end).match(block.data, start):
+            problem = f"the row has more cells than the header's {width:,}"
+            remedy = f"Put quotes around cells that hold {self.header.separator!r}"
+            return block.fault_at(start, f"{problem}. {remedy}")
+        return block.fault_at(
+            start, 'a quote is not closed. Put such a cell in quotes, and write its own as ""'
+        )
+
+    def _check_last_line(self, block: Block) -> None:
+        start = block.data.rfind(b"\n", 0, len(block.data.rstrip(b"\r\n \t,;"))) + 1
+        line = block.data[start:].partition(b"\n")[0]
+        if _TOTALS.match(line) and b"" in map(bytes.strip, line.split(self.separator)):
+            raise block.fault_at(start, "this is a row of totals, not of data. Remove it")
+        # Only a last line without a line end makes a block without one.
+        if block.newlines or not line.strip(b' \t\r"' + self.separator):
+            return
+        if re.sub(_QUOTED, b"", line).count(self.separator) + 1 < len(self.columns):
+            raise block.fault_at(0, "the file ends in the middle of a row. It may be cut off")

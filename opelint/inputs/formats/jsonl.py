@@ -1,0 +1,125 @@
+"""JSON Lines. Every value becomes text, as in a CSV, so that ids and mixed types survive."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import polars as pl
+
+from opelint.errors import OpelintError
+from opelint.inputs.files import File, gist, reading
+from opelint.inputs.formats.streaming import Block, blocks, lazily
+from opelint.inputs.frames import tidy_columns
+from opelint.inputs.table import Table, named
+
+MAX_KEYS = 2_000
+"""Of a record, or of one object in it. An object with more stays text."""
+
+_NOT_FINITE = re.compile(rb'":(?<!\\":) ?(NaN|-?Infinity)(?=\s*[,}])')
+
+Result = TypeVar("Result")
+
+
+def read(files: Sequence[File]) -> list[Table]:
+    """A key may first appear in the last record, so the files are read once for their keys."""
+    keys: dict[str, Any] = {}
+    heights = []
+    for file in files:
+        heights.append(0)
+        with reading(file.name):
+            for block in blocks(file):
+                keys = _merged(keys, parse(block, _infer))
+                heights[-1] += block.newlines + (not block.data.endswith(b"\n"))
+                if len(keys) > MAX_KEYS:
+                    raise file.fault(f"its records have more keys than the limit of {MAX_KEYS:,}")
+    schema = pl.Schema({key: _text_type(dtype) for key, dtype in keys.items()})
+    tables = []
+    for file, height in zip(files, heights, strict=True):
+        frame = tidy_columns(lazily(file, partial(_batches, file, schema), schema), file.name)
+        counters = (partial(int, height),)
+        tables.append(
+            Table(file.name, (frame,), frame.collect_schema(), seekable=False, counters=counters)
+        )
+    return tables
+
+
+def decode(data: bytes, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """A row for each line that is not blank."""
+    # The first record keeps polars from guessing at a compression, or refusing a blank block.
+    return pl.read_ndjson(b"{}\n" + data, schema=schema).slice(1)
+
+
+def parse(block: Block, parser: Callable[[bytes], Result]) -> Result:
+    """Apply `parser` to the block; if it refuses, find the line that it refuses."""
+    data = block.data
+    if b"N" in data or b"I" in data:
+        # Python's json module writes these words, which JSON lacks.
+        data = _NOT_FINITE.sub(rb'":"\1"', data)
+    try:
+        return parser(data)
+    except pl.exceptions.PolarsError as error:
+        failure = error
+    block.text()
+    lines = data.split(b"\n")
+    sound, broken = 0, len(lines)
+    while broken - sound > 1:
+        middle = (sound + broken) // 2
+        try:
+            parser(b"\n".join(lines[sound:middle]))
+            sound = middle
+        except pl.exceptions.PolarsError as error:
+            broken, failure = middle, error
+    raise _refusal(block.file, lines[sound], block.first_line + sound, failure)
+
+
+def _refusal(file: File, text: bytes, line: int, failure: Exception) -> OpelintError:
+    remedy = "Write one JSON object on each line"
+    if line == 1 and text.lstrip().startswith(b"["):
+        return file.fault(f"the file is one JSON array. {remedy}", line)
+    try:
+        record = json.loads(text.decode())
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg.lower().removesuffix(' at')} at character {error.pos + 1:,}"
+        return file.fault(f"it is not a whole JSON object ({problem}). {remedy}", line)
+    except (RecursionError, ValueError):
+        return file.fault("it is nested too deeply, or a number in it is too long", line)
+    if not isinstance(record, dict):
+        return file.fault(f"it is not a JSON object. {remedy}", line)
+    return file.fault(f"a value is not of the expected type ({gist(failure)})", line)
+
+
+def _infer(data: bytes) -> pl.Schema:
+    return pl.scan_ndjson(b"{}\n" + data, infer_schema_length=None).collect_schema()
+
+
+def _merged(keys: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys in order of appearance. Only whether a value is a list or an object matters."""
+    merged = dict(keys)
+    for key, new in more.items():
+        old = merged.get(key, pl.Null)
+        if old == pl.Struct and new == pl.Struct:
+            fields = _merged(old.to_schema(), new.to_schema())
+            merged[key] = pl.Struct(fields) if len(fields) <= MAX_KEYS else pl.String
+        elif old == pl.Null:
+            merged[key] = new
+        elif new not in (pl.Null, old.base_type()):
+            merged[key] = pl.String
+    return merged
+
+
+def _text_type(dtype: Any) -> pl.DataType:
+    if dtype == pl.Struct and 0 < len(dtype.fields) <= MAX_KEYS:
+        return pl.Struct({key: _text_type(inner) for key, inner in dtype.to_schema().items()})
+    return pl.List(pl.String) if dtype == pl.List else pl.String()
+
+
+def _batches(file: File, schema: pl.Schema, columns: list[str]) -> Iterator[pl.DataFrame]:
+    is_empty = pl.all_horizontal(pl.all().is_null())
+    some = {key: schema[key] for key in (*schema.names()[:1], *columns)}
+    for block in blocks(file):
+        rows = parse(block, partial(decode, schema=some))
+        if rows.select(is_empty.any()).item():
+            rows = parse(block, partial(decode, schema=schema)).filter(~is_empty)
+        yield rows.select(map(named, columns))

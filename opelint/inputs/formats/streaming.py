@@ -1,0 +1,106 @@
+"""Reading a file piece by piece, in bounded memory, behind a LazyFrame."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from opelint.errors import OpelintError
+from opelint.inputs.files import File, reading
+
+MAX_RECORD_BYTES = 32 * 2**20
+
+Batches = Callable[[list[str]], Iterator[pl.DataFrame]]
+"""Reads a file from its start, and gives these columns, in this order."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole records of a text file."""
+
+    file: File
+    data: bytes
+    first_line: int
+    newlines: int
+
+    def fault_at(self, offset: int, problem: str) -> OpelintError:
+        return self.file.fault(problem, self.first_line + self.data.count(b"\n", 0, offset))
+
+    def text(self) -> str:
+        try:
+            return self.data.decode()
+        except UnicodeDecodeError as error:
+            raise self.fault_at(error.start, "it is not UTF-8 text. Save it as UTF-8") from None
+
+
+def after_last_line(data: bytes) -> int:
+    return data.rfind(b"\n") + 1
+
+
+def blocks(
+    file: File,
+    cut: Callable[[bytes], int] = after_last_line,
+    *,
+    skip_lines: int = 0,
+    record: str = "line",
+) -> Iterator[Block]:
+    """The file's text in blocks. `cut` gives the length of the whole records in some bytes."""
+    pending, line = b"", 1
+    for chunk in _with_newlines(file.chunks()):
+        pending += chunk
+        while line <= skip_lines and b"\n" in pending:
+            pending, line = pending.partition(b"\n")[2], line + 1
+        if len(pending) > MAX_RECORD_BYTES and not cut(pending[: MAX_RECORD_BYTES + 1]):
+            limit = f"the limit of {MAX_RECORD_BYTES // 2**20} MiB"
+            raise file.fault(f"the {record} that starts here is longer than {limit}", line)
+        if line > skip_lines and (end := cut(pending)):
+            data, pending = pending[:end], pending[end:]
+            block = Block(file, data, line, occurrences(data, b"\n"))
+            yield block
+            line += block.newlines
+    if pending and line > skip_lines:
+        yield Block(file, pending, line, pending.count(b"\n"))
+
+
+def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Without a byte-order mark, and with line feeds where lines end in a bare return."""
+    first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+    returns_only = b"\n" not in first and b"\r" in first[:-1]
+    yield first.replace(b"\r", b"\n") if returns_only else first
+    for chunk in chunks:
+        yield chunk.replace(b"\r", b"\n") if returns_only else chunk
+
+
+def occurrences(data: bytes, byte: bytes) -> int:
+    """`bytes.count`, several times faster and without holding the interpreter's lock."""
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def lazily(file: File, batches: Batches, schema: pl.Schema) -> pl.LazyFrame:
+    source = partial(_scan, file.name, batches, schema.names())
+    return register_io_source(source, schema=schema, is_pure=True)
+
+
+def _scan(
+    name: str,
+    batches: Batches,
+    every_column: list[str],
+    columns: list[str] | None,
+    predicate: pl.Expr | None,
+    most_rows: int | None,
+    _batch_size: int | None,
+) -> Iterator[pl.DataFrame]:
+    with reading(name):
+        # Even a bare count of rows needs a column to count.
+        for batch in batches(every_column if columns is None else columns or every_column[:1]):
+            if most_rows is not None:
+                batch = batch.head(most_rows)
+                most_rows -= batch.height
+            yield batch if predicate is None else batch.filter(predicate)
+            if most_rows == 0:
+                return

@@ -1,0 +1,148 @@
+"""From paths, folders, globs and URLs to the files of one table, in a fixed order."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from opelint.errors import OpelintError, suggest
+from opelint.inputs.files import File, is_url, reading, without_credentials
+from opelint.inputs.formats import EXTENSIONS
+from opelint.words import listing
+
+_WILDCARD = re.compile(r"[*?\[]")
+_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+
+
+@dataclass
+class Listing:
+    files: list[File] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    """Files in a folder that are empty or no tables."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = f"Not read, being empty or of no known format: {listing(self.passed_over)}."
+        return (note,) if self.passed_over else ()
+
+
+def list_files(sources: Sequence[str]) -> Listing:
+    """Sources keep the order in which they were given; what each expands to is sorted."""
+    found = Listing()
+    shared = os.path.commonprefix([_slashes(source) for source in sources])
+    root = _WILDCARD.split(shared)[0].rpartition("/")[0]
+    for source in sources:
+        with reading(without_credentials(source)):
+            names, is_folder = _expand_url(source) if is_url(source) else _expand_path(source)
+        below = _slashes(source) if is_folder and len(sources) == 1 else root
+        files = [_file(name, below) for name in names]
+        if is_folder:
+            tables = [file for file in files if file.extension in EXTENSIONS] or files
+            tables = [
+                file for file in tables if file.is_remote or Path(file.location).stat().st_size
+            ]
+            kept = {file.name for file in tables}
+            found.passed_over += [file.name for file in files if file.name not in kept]
+            files = tables
+        if not files:
+            raise OpelintError(f"{without_credentials(source)} holds no data files.")
+        found.files += files
+    _refuse_repeats(found.files)
+    return found
+
+
+def _expand_path(source: str) -> tuple[list[str], bool]:
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
+    if source and path.is_dir():
+        return sorted(_walk(path)), True
+    if path.is_file():
+        return [str(path) if source.startswith("~") else source], False
+    if source and path.exists():
+        raise OpelintError(
+            f"{source} is a pipe or a device, and inputs are read more than once. Save it as a file."
+        )
+    if not _WILDCARD.search(source):
+        neighbours = [file.name for file in path.parent.glob("*")]
+        raise OpelintError(
+            f"{source or repr(source)} does not exist.{suggest(path.name, neighbours)}"
+        )
+    names: set[str] = set()
+    for match in glob.glob(str(path), recursive=True):  # noqa: PTH207 (Path.glob is relative)
+        if not _hides(str(path), match):
+            names.update(_walk(Path(match)) if Path(match).is_dir() else [match])
+    if not names:
+        raise OpelintError(f"no file matches {source}.")
+    return sorted(names), False
+
+
+def _expand_url(url: str) -> tuple[list[str], bool]:
+    if url.lower().startswith(("http://", "https://")):
+        return [url], False
+    # No public function of polars lists a store without reading the files.
+    from polars.io._expand_paths import _expand_paths
+
+    names = sorted(_expand_paths(url).collect().to_series())
+    if names == [url]:
+        return names, False
+    for name in names:
+        _refuse_table_logs(url, name.split("/"))
+    return [name for name in names if not _hides(url, name)], not _WILDCARD.search(url)
+
+
+def _walk(folder: Path) -> Iterator[str]:
+    entries = list(folder.iterdir())
+    _refuse_table_logs(str(folder), [entry.name for entry in entries])
+    for entry in entries:
+        if not _is_hidden(entry.name):
+            yield from _walk(entry) if entry.is_dir() else [str(entry)]
+
+
+def _is_hidden(name: str) -> bool:
+    """Markers, checksums, unfinished output and lock files; `_date=1` is a partition."""
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def _hides(pattern: str, match: str) -> bool:
+    """Whether a match lies under a hidden name that the pattern did not ask for."""
+    fixed = _WILDCARD.split(_slashes(pattern))[0]
+    asked = fixed.count("/") + _is_hidden(fixed.rpartition("/")[2])
+    return any(map(_is_hidden, _slashes(match).split("/")[asked:]))
+
+
+def _refuse_table_logs(source: str, names: Sequence[str]) -> None:
+    for name in _TABLE_LOGS.keys() & names:
+        raise OpelintError(
+            f"{without_credentials(source)} is a {_TABLE_LOGS[name]} table, whose files include "
+            "deleted rows. Export it to Parquet, or pass a polars scan of it in Python."
+        )
+
+
+def _file(name: str, below: str) -> File:
+    """Only `key=value` folders below the part of the path that all files share are partitions."""
+    public = without_credentials(name)
+    folders = _slashes(public).split("/")[
+        len(below.rstrip("/").split("/")) if below not in ("", ".") else 0 : -1
+    ]
+    pairs = [folder.split("=", 1) for folder in folders if "=" in folder]
+    partition = {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
+    return File(public, name if is_url(name) else os.path.realpath(name), partition)
+
+
+def _slashes(source: str) -> str:
+    if is_url(source):
+        return without_credentials(source)
+    return Path(os.path.expanduser(source)).as_posix()  # noqa: PTH111
+
+
+def _refuse_repeats(files: Sequence[File]) -> None:
+    seen: set[str] = set()
+    for file in files:
+        if file.location in seen:
+            raise OpelintError(f"{file.name} is given twice, so its rows would count twice.")
+        seen.add(file.location)
