@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -33,3 +34,11 @@ def listing(items: Iterable[object], most: int = 5) -> str:
 
 def quoted(names: Iterable[str], most: int = 5) -> str:
     return listing((f"'{name}'" for name in names), most)
+
+
+def moment(microseconds: float) -> str | None:
+    try:
+        time = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=microseconds)
+    except OverflowError:
+        return None
+    return time.isoformat(timespec="seconds")

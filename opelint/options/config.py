@@ -34,6 +34,13 @@ def settings_for(
     return merged
 
 
+def with_config(options_class: type[Options], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A Python call reads a file only if it names one, with `config=`."""
+    own = {name: value for name, value in given.items() if name != "config"}
+    config = given.get("config")
+    return own if config is None else settings_for(options_class, own, config)
+
+
 def _shared_with_check(options_class: type[Options]) -> set[str]:
     """Options inherited from a class that `check` has too; a mere namesake is not shared."""
     bases = [base for base in CheckOptions.__mro__ if issubclass(options_class, base)]

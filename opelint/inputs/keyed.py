@@ -1,0 +1,127 @@
+"""Tables that give numbers per key and action: policies and reward predictions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from opelint.errors import OpelintError
+from opelint.inputs.columns import ROLES, is_index, plain, recognise, require
+from opelint.inputs.log import RAW, Log
+from opelint.inputs.scan import ROW, Scan
+from opelint.inputs.table import Table, named
+from opelint.words import quoted
+
+ACTION = "action"
+POLICY = "policy"
+
+_KEY_ROLES = ("position", "event_id", "cluster")
+_RENAME = "Rename or drop one."
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    """The log's column, as reports show it."""
+    alias: str
+    """Its name in a batch of the log."""
+
+    @property
+    def own(self) -> str:
+        """Its name in the keyed table."""
+        return f"key:{self.alias}"
+
+
+BY_ROW = Key(ROW, ROW)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a keyed table holds.
+
+    Its frame has a column per key, usually `action`, and the numbers: `value:0`, `value:1`, ...
+    for the names in turn, or, if it is `stacked`, `value:0` beside the name's index in `policy`.
+    """
+
+    source: str
+    form: str
+    names: tuple[str, ...]
+    keys: tuple[Key, ...]
+    stacked: bool = False
+    has_action: bool = True
+    ignored: tuple[str, ...] = ()
+    role: Literal["policies", "predictions", "logger"] = "policies"
+
+    @property
+    def per_event(self) -> bool:
+        return any(key.alias in (ROW, "event_id") for key in self.keys)
+
+
+@dataclass(frozen=True)
+class KeyedTable:
+    layout: Layout
+    log_columns: Mapping[str, pl.Expr]
+    """What it needs in each batch of the log."""
+    scan: Scan | None = None
+    """Its own rows; or, if it lives in the log, `inline` makes them from a batch."""
+    inline: tuple[pl.Expr, ...] = ()
+    training: Mapping[str, str] | None = None
+    """What each policy was fitted on, where `derive` recorded it."""
+
+
+@dataclass(frozen=True)
+class Join:
+    """The columns that a table shares with the log."""
+
+    keys: tuple[Key, ...]
+    own_columns: Mapping[str, pl.Expr]
+    log_columns: Mapping[str, pl.Expr]
+    unused: tuple[str, ...]
+
+
+def value(index: int) -> str:
+    return f"value:{index}"
+
+
+def action_column(table: Table, log: Log) -> str | None:
+    return recognise(table, (*ROLES["action"], log.roles["action"]), _RENAME)
+
+
+def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Sequence[str]) -> Join:
+    """Key `table` by the columns `chosen` with --key, or else by all that it shares with the log."""
+    free = [name for name in table.schema if name not in set(taken) and not is_index(name)]
+    partners = {name: partner for name in free if (partner := _partner(name, log))}
+    roles = {column: role for role, column in log.roles.items()}
+    if chosen:
+        wanted = {_partner(name, log) or require(log.table, name, "--key") for name in chosen}
+        partners = {name: partner for name, partner in partners.items() if partner in wanted}
+    usable = {None, *_KEY_ROLES, *(["timestamp"] if chosen else [])}
+    keys, own_columns, log_columns, used = [], {}, {}, {}
+    for name, partner in partners.items():
+        role = roles.get(partner)
+        if role not in usable or table.schema[name].is_nested():
+            continue
+        if partner in used:
+            both = quoted([used[partner], name])
+            raise OpelintError(f"{table.name}: {both} both match the log's '{partner}'. {_RENAME}")
+        used[partner] = name
+        if partner not in log.table.schema:
+            key = BY_ROW
+        else:
+            key = Key(partner, role or RAW + partner)
+            log_columns[key.alias] = log.column(role) if role else named(partner)
+        keys.append(key)
+        own_columns[key.own] = table.time(name) if role == "timestamp" else named(name)
+    unused = tuple(name for name in free if name not in used.values())
+    return Join(tuple(keys), own_columns, log_columns, unused)
+
+
+def _partner(name: str, log: Log) -> str | None:
+    """The log's column that `name` stands for; `row` is its row number unless it has such a one."""
+    if column := recognise(log.table, [name], _RENAME):
+        return column
+    for role in _KEY_ROLES:
+        if role in log.roles and plain(name) in map(plain, ROLES[role]):
+            return log.roles[role]
+    return ROW if plain(name) == ROW else None

@@ -1,0 +1,228 @@
+"""Candidate policies in all their forms, and users' reward predictions, as keyed tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from opelint.errors import OpelintError, suggest
+from opelint.inputs.columns import ROLES, plain, recognise, require
+from opelint.inputs.keyed import (
+    ACTION,
+    BY_ROW,
+    POLICY,
+    KeyedTable,
+    Layout,
+    action_column,
+    find_join,
+    value,
+)
+from opelint.inputs.log import Log, no_rows
+from opelint.inputs.scan import ROW, Scan
+from opelint.inputs.sources import Source, open_table
+from opelint.inputs.table import Table, named
+from opelint.options.check import MAX_CANDIDATES, CheckOptions
+from opelint.words import quoted
+
+TRAINED_ON = "trained_on"
+UNIFORM = "uniform"
+LOGGED_ONLY = "logged action only"
+BUILT_IN = "built in"
+
+_RENAME = "Rename or drop one."
+_UNNAMED = "candidate"
+_NOT_POLICIES = {plain(name) for name in (ROW, TRAINED_ON, *chain(*ROLES.values()))}
+
+
+def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[KeyedTable]:
+    """The candidates in `sources` and in the log's own columns."""
+    if not isinstance(sources, list | tuple):
+        sources = [] if sources is None else [sources]
+    tables = [open_table(source, options, what="the policies") for source in sources]
+    everything = [_names_and_columns(table, log, options.key) for table in tables]
+    offered = [name for names, _ in everything for name in names]
+    for name in options.policy:
+        if name not in offered:
+            raise OpelintError(
+                f"no policy is named '{name}' (from --policy).{suggest(name, offered)} "
+                f"The files hold {quoted(offered, most=12) or 'none'}."
+            )
+    policies = [
+        _policy_table(table, log, options, chosen, columns)
+        for table, (names, columns) in zip(tables, everything, strict=True)
+        if (chosen := [name for name in names if name in (options.policy or names)])
+    ]
+    keys = {plain(key.name) for table in policies for key in table.layout.keys}
+    if policies and options.key and not keys:
+        raise OpelintError(f"no policy file can be joined on {quoted(options.key)} (from --key).")
+    if options.policy_column:
+        policies.append(_from_log_columns(log, options.policy_column))
+    names = [name for table in policies for name in table.layout.names]
+    _check_names(names + [UNIFORM] * options.uniform)
+    return policies
+
+
+def uniform_policy(log: Log, actions: pl.Series) -> KeyedTable:
+    """Uniform over each event's own actions if the log lists them, or else over `actions`."""
+    if "available_actions" in log.roles:
+        own = pl.col("available_actions")
+        equal = (1 / own.list.len()).repeat_by(own.list.len())
+        return _from_lists(log, UNIFORM, equal, ["available_actions"])
+    frame = pl.LazyFrame({ACTION: actions}).with_columns(probability=1 / pl.len())
+    table = Table(BUILT_IN, (frame,), frame.collect_schema())
+    scan = Scan(table, {ACTION: pl.col(ACTION), value(0): pl.col("probability")})
+    return KeyedTable(Layout(BUILT_IN, BUILT_IN, (UNIFORM,), ()), {}, scan)
+
+
+def logging_distribution(log: Log) -> KeyedTable | None:
+    """The logger's own probabilities of all actions, where the log carries them."""
+    roles = ["available_actions", "logging_distribution"]
+    if not all(role in log.roles for role in roles):
+        return None
+    table = _from_lists(log, "logger", pl.col(roles[1]).cast(pl.List(pl.Float64)), roles)
+    return replace(table, layout=replace(table.layout, role="logger"))
+
+
+def open_predictions(source: Source, log: Log, options: CheckOptions) -> KeyedTable:
+    table = open_table(source, options, what="the predictions")
+    action = action_column(table, log)
+    prediction = recognise(table, ["prediction"], _RENAME)
+    if action is None or prediction is None:
+        raise OpelintError(
+            f"{table.name} needs the columns 'action' and 'prediction' to be used as "
+            f"--predictions. Its columns are {quoted(table.schema, most=12)}."
+        )
+    join = find_join(table, log, [action, prediction], options.key)
+    columns = {ACTION: named(action), value(0): table.number(prediction), **join.own_columns}
+    layout = Layout(
+        table.name, "long", ("prediction",), join.keys, ignored=join.unused, role="predictions"
+    )
+    return KeyedTable(layout, join.log_columns, Scan(table, columns))
+
+
+def _special_columns(table: Table, log: Log) -> tuple[str | None, str | None, str | None]:
+    """The columns of the policy's name, the action and the probability."""
+    return (
+        recognise(table, [POLICY], _RENAME),
+        action_column(table, log),
+        recognise(table, ["probability", "prob"], _RENAME),
+    )
+
+
+def _names_and_columns(table: Table, log: Log, key: Sequence[str]) -> tuple[list[str], bool]:
+    """The policies that a table holds, and whether each has a column of its own."""
+    if table.height == 0:
+        raise no_rows(table)
+    special = policy, _, probability = _special_columns(table, log)
+    if policy:
+        return _stacked_names(table, policy), False
+    if probability is None:
+        spare = find_join(table, log, special, key).unused
+        if numeric := _numeric([name for name in spare if plain(name) not in _NOT_POLICIES], table):
+            return numeric, True
+    is_file = table.name != "the policies"
+    stem = PurePosixPath(table.name.rstrip("/*")).name
+    for suffix in reversed(PurePosixPath(stem).suffixes[-2:]):
+        stem = stem.removesuffix(suffix) if suffix[1:2].isalpha() else stem
+    return [stem if is_file and stem else _UNNAMED], False
+
+
+def _policy_name(column: str) -> pl.Expr:
+    return named(column).cast(pl.String).str.strip_chars()
+
+
+def _stacked_names(table: Table, column: str) -> list[str]:
+    rows = Scan(table, {POLICY: _policy_name(column).fill_null("")}).whole()
+    with table.reading():
+        first_rows = rows.group_by(POLICY).agg(pl.col(ROW).min()).sort(ROW).collect()
+    names = dict(first_rows.iter_rows())
+    if "" in names:
+        raise OpelintError(
+            f"{table.name}: column '{column}' is empty in row {names['']:,}. "
+            "Every row needs the name of its policy."
+        )
+    return list(names)
+
+
+def _numeric(columns: Sequence[str], table: Table) -> list[str]:
+    """Those columns that hold numbers, judging by the first rows."""
+    columns = [name for name in columns if not table.schema[name].is_nested()]
+    if not columns:
+        return []
+    numbers = Scan(table, {value(i): table.number(name) for i, name in enumerate(columns)})
+    with table.reading():
+        head = numbers.whole().head(1_000).collect()
+    return [name for i, name in enumerate(columns) if not head[value(i)].is_nan().all()]
+
+
+def _policy_table(
+    table: Table, log: Log, options: CheckOptions, names: Sequence[str], wide: bool
+) -> KeyedTable:
+    special = policy, action, probability = _special_columns(table, log)
+    join = find_join(table, log, special, options.key)
+    columns = dict(join.own_columns)
+    if wide:
+        columns |= {value(index): table.number(name) for index, name in enumerate(names)}
+    else:
+        columns[value(0)] = table.number(probability) if probability else pl.lit(1.0)
+    if action:
+        columns[ACTION] = named(action)
+    if policy:
+        columns[POLICY] = _policy_name(policy).cast(pl.Enum(names), strict=False).to_physical()
+    form = "wide" if wide else "long" if probability else "deterministic"
+    layout = Layout(
+        table.name,
+        form if action else LOGGED_ONLY,
+        tuple(names),
+        join.keys,
+        stacked=policy is not None,
+        has_action=action is not None,
+        ignored=tuple(name for name in join.unused if name not in (*names, TRAINED_ON)),
+    )
+    if action is None and not (layout.per_event and (wide or probability)):
+        raise OpelintError(
+            f"{table.name} has no action column (named {', '.join(ROLES['action'])}, or as in the "
+            f"log). Its columns are {quoted(table.schema, most=12)}. Only probabilities of the "
+            "logged action, keyed by event or by 'row', can do without one."
+        )
+    keyed = KeyedTable(layout, join.log_columns, Scan(table, columns))
+    if TRAINED_ON in table.schema:
+        return replace(keyed, training=_training_records(table, policy, names))
+    return keyed
+
+
+def _training_records(table: Table, policy: str | None, names: Sequence[str]) -> dict[str, str]:
+    owner = _policy_name(policy) if policy else pl.lit(None, pl.String)
+    rows = Scan(table, {POLICY: owner, TRAINED_ON: named(TRAINED_ON).cast(pl.String)}).whole()
+    with table.reading():
+        found = (
+            rows.drop(ROW).filter(pl.col(TRAINED_ON) != "").unique(maintain_order=True).collect()
+        )
+    records = dict(found.iter_rows())
+    return {name: record for name in names if (record := records.get(name if policy else None))}
+
+
+def _from_log_columns(log: Log, wanted: Sequence[str]) -> KeyedTable:
+    names = tuple(require(log.table, name, "--policy-column") for name in wanted)
+    columns = {value(index): log.table.number(name) for index, name in enumerate(names)}
+    layout = Layout(log.name, LOGGED_ONLY, names, (BY_ROW,), has_action=False)
+    return KeyedTable(layout, columns, inline=tuple(map(pl.col, columns)))
+
+
+def _from_lists(log: Log, name: str, probabilities: pl.Expr, roles: Sequence[str]) -> KeyedTable:
+    inline = (pl.col("available_actions").alias(ACTION), probabilities.alias(value(0)))
+    columns = {role: log.column(role) for role in roles}
+    return KeyedTable(Layout(log.name, BUILT_IN, (name,), (BY_ROW,)), columns, inline=inline)
+
+
+def _check_names(names: Sequence[str]) -> None:
+    if len(names) > MAX_CANDIDATES:
+        raise OpelintError(
+            f"there are {len(names):,} candidates, and the limit is {MAX_CANDIDATES}. "
+            "Choose some with --policy, or check that the 'policy' column holds their names."
+        )
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise OpelintError(f"more than one candidate is named {quoted(repeated)}. {_RENAME}")
