@@ -1,0 +1,1 @@
+"""Reward models. Each meets `summary.setup.RewardModel`, and never scores a row that it saw."""

@@ -1,0 +1,55 @@
+"""The default model, which needs nothing but the Profile's sums."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats, Ints
+from opelint.inputs.log import Log
+from opelint.summary.batch import Batch
+from opelint.summary.cells import Cells
+from opelint.summary.lookup import Scores
+
+IMAGINED_ROWS = 100
+
+
+@dataclass
+class MeanModel:
+    """The mean reward per action and position, shrunk toward the overall mean."""
+
+    cells: Cells
+    table: Floats
+    """A row per fold, and a column per cell with a last one for unseen cells."""
+
+    @classmethod
+    def fit(cls, cells: Cells, rows: int, cross_fit: bool) -> Self:
+        """`rows` is how many rows the cells' weights amount to."""
+        weight, reward = cells.weight[None], cells.reward[None]
+        if cross_fit:
+            weight, reward = weight - cells.fold_weight.T, reward - cells.fold_reward.T
+        totals = weight.sum(axis=1, keepdims=True)
+        overall = reward.sum(axis=1, keepdims=True) / np.where(totals > 0, totals, np.inf)
+        imagined = IMAGINED_ROWS * (cells.weight.sum() / max(rows, 1) or 1)
+        return cls(cells, np.hstack([(reward + imagined * overall) / (weight + imagined), overall]))
+
+    def columns(self, log: Log) -> dict[str, pl.Expr]:
+        return {}
+
+    def scores(self, batch: Batch) -> Scores:
+        cells, folds = self.cells, len(self.table)
+        fold = batch.fold if folds > 1 else np.zeros(len(batch), dtype=np.int64)
+        position = cells.positions.find(batch.position)
+        by_cell = self.table.T.ravel()
+
+        def at(position: Ints, fold: Ints, action: Ints) -> Floats:
+            return by_cell.take(cells.find(position, action) * folds + fold)
+
+        def predict(state: Ints, action: Ints) -> Floats:
+            return at(state // folds - 1, state % folds, action)
+
+        logged = at(position, fold, cells.actions.find(batch.action))
+        return Scores(
+            "the model", (position + 1) * folds + fold, logged, cells.actions.find, predict
+        )

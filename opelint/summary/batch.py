@@ -1,0 +1,123 @@
+"""A stretch of the log as NumPy arrays."""
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Bools, Floats, Hashes, Ints
+from opelint.inputs.ids import GOLDEN, MISSING, id_codes, id_labels, mix
+from opelint.inputs.scan import ROW
+
+FOLDS = 5
+_UNITS = ("cluster", "event_id", ROW)
+MAX_MAGNITUDE = 1e30
+"""Larger rewards and row weights, and smaller propensities than its inverse, would overflow."""
+
+
+class Batch:
+    """Rows of a `Log.scan`. Each array is made on first use."""
+
+    def __init__(self, frame: pl.DataFrame, missing_reward: float | None = None) -> None:
+        self.frame = frame
+        self.missing_reward = missing_reward
+        self._columns = set(frame.columns)
+        self._codes: dict[str, Ints] = {}
+        self._arrays: dict[str, Floats] = {}
+        self._unit: Hashes | None = None
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def has(self, column: str) -> bool:
+        return column in self._columns
+
+    def codes(self, column: str) -> Ints:
+        if column not in self._codes:
+            self._codes[column] = id_codes(self.frame[column])
+        return self._codes[column]
+
+    def numbers(self, column: str) -> Floats:
+        """NaN stands for an empty or unreadable value."""
+        if column not in self._arrays:
+            values = self.frame[column]
+            if column == "reward" and self.missing_reward is not None:
+                values = values.fill_null(self.missing_reward)
+            self._arrays[column] = values.to_numpy()
+        return self._arrays[column]
+
+    def labels(self, column: str, at: Ints) -> pl.Series:
+        return id_labels(self.frame[column].gather(at))
+
+    def where(self, wanted: Bools) -> "Batch":
+        return self if wanted.all() else Batch(self.frame.filter(wanted), self.missing_reward)
+
+    @property
+    def row(self) -> Ints:
+        return self.codes(ROW)
+
+    @property
+    def action(self) -> Ints:
+        return self.codes("action")
+
+    @property
+    def position(self) -> Ints:
+        return self.codes("position") if self.has("position") else np.zeros(len(self), np.int64)
+
+    @property
+    def reward(self) -> Floats:
+        return self.numbers("reward")
+
+    @property
+    def propensity(self) -> Floats:
+        return self.numbers("propensity")
+
+    @property
+    def row_weight(self) -> Floats | None:
+        return self.numbers("row_weight") if self.has("row_weight") else None
+
+    @property
+    def unit(self) -> Hashes:
+        """A hash of the resampling unit: the cluster, or else the event, or else the row."""
+        if self._unit is None:
+            self._unit = self._hash_first([column for column in _UNITS if self.has(column)])
+        return self._unit
+
+    def _hash_first(self, columns: list[str]) -> Hashes:
+        codes = self.codes(columns[0])
+        hashes = mix(codes, salt=_UNITS.index(columns[0]))
+        if len(columns) > 1 and (anonymous := codes == MISSING).any():
+            return np.where(anonymous, self._hash_first(columns[1:]), hashes)
+        return hashes
+
+    @property
+    def fold(self) -> Ints:
+        """The cross-fitting fold. A unit's rows stay together, whatever their bucket."""
+        return ((self.unit >> np.uint64(48)).view(np.int64) * FOLDS) >> 16
+
+    def sample(self, share: float) -> Bools:
+        """A repeatable choice of about this share of the rows."""
+        if share >= 1:
+            return np.ones(len(self), dtype=bool)
+        return self.row.view(np.uint64) * GOLDEN < np.uint64(share * 2**64)
+
+    def defects(self) -> dict[str, Bools]:
+        """For each role, the rows whose value cannot be used."""
+        propensity = self.propensity
+        defects = {
+            "propensity": ~((propensity >= 1 / MAX_MAGNITUDE) & (propensity <= 1)),
+            "reward": ~((self.reward >= -MAX_MAGNITUDE) & (self.reward <= MAX_MAGNITUDE)),
+            "action": self.action == MISSING,
+        }
+        if self.has("position"):
+            defects["position"] = self.position == MISSING
+        if (weight := self.row_weight) is not None:
+            defects["row_weight"] = ~((weight > 0) & (weight <= MAX_MAGNITUDE))
+        return defects
+
+    def usable(self) -> "Batch":
+        return self.where(~np.logical_or.reduce(list(self.defects().values())))
+
+    def overridden(self) -> Bools:
+        """Rows that name a served action other than the logged one."""
+        served = self.codes("served_action")
+        different: Bools = (served != self.action) & (served != MISSING)
+        return different

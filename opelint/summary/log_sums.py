@@ -1,0 +1,104 @@
+"""What the Summary holds about the log itself."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.summary.bins import PREDICTION_BINS
+from opelint.summary.index import Index
+from opelint.summary.merging import Largest, Mergeable, Span, scatter
+from opelint.summary.rows import Rows
+from opelint.summary.sums import Baseline, WeightSums
+
+GROUPS = 512
+"""Cell frequencies are kept for this many groups of buckets."""
+
+
+@dataclass
+class ModelSums(Mergeable):
+    weight: float
+    squared_error: float
+    predictions: Floats
+    """Histograms of the predictions, for rewards of 0 and for the others."""
+
+    @classmethod
+    def of(cls, rows: Rows, predicted: Floats) -> Self:
+        known = ~np.isnan(predicted)
+        weight = rows.weighted(known.astype(np.float64))
+        predicted = np.where(known, predicted, 0)
+        error = rows.batch.reward - predicted
+        bins = PREDICTION_BINS.of(predicted) + len(PREDICTION_BINS) * (rows.batch.reward != 0)
+        counts = scatter(bins, weight, 2 * len(PREDICTION_BINS)).reshape(2, -1)
+        return cls(float(weight.sum()), float(np.dot(weight * error, error)), counts)
+
+
+@dataclass
+class Frequencies(Mergeable):
+    """A row per watched cell, or per position of one, and a column per group of buckets."""
+
+    inverse_propensity: Floats
+    position_rows: Floats
+    position_weight: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, inverse_propensity: Floats) -> Self:
+        cells, watched = rows.setup.cells, rows.setup.watched
+        positions, _ = Index.of(cells.position.take(watched))
+        group = rows.bucket & (GROUPS - 1)
+
+        def table(index: Index, keys: np.ndarray, *columns: Floats | None) -> list[Floats]:
+            # What is not watched falls into a spare first row.
+            slots = ((index.find(keys) + 1) * GROUPS).take(rows.cell) + group
+            size = (len(index) + 1) * GROUPS
+            return [scatter(slots, column, size).reshape(-1, GROUPS)[1:] for column in columns]
+
+        (by_cell,) = table(Index.of(watched)[0], np.arange(len(cells)), inverse_propensity)
+        by_position = table(positions, cells.position, *[None] + [rows.u] * (rows.u is not None))
+        return cls(by_cell, by_position[0], by_position[-1])
+
+
+@dataclass
+class LogSums(Mergeable):
+    bucket_rows: Floats
+    bucket_weight: Floats
+    bucket_reward: Floats
+    """Of the oriented reward."""
+    baseline: Baseline
+    segments: Baseline | None
+    probe: WeightSums
+    """For weights of 1/propensity: the uniform policy, up to a factor."""
+    frequencies: Frequencies
+    uncommon_rewards: int
+    reward_tail: Largest
+    """The largest distances from the median reward."""
+    suspect_reward: dict[str, float]
+    key_spans: dict[str, Span]
+    model: ModelSums | None
+
+    @classmethod
+    def of(cls, rows: Rows, keys: Iterable[str], predicted: Floats | None) -> Self:
+        setup, reward = rows.setup, rows.batch.reward
+        distance = np.abs(reward - setup.median)
+        inverse = 1 / rows.propensity
+        probe = rows.weighted(inverse)
+        suspect = {name: rows.weighted(distance)[at].sum() for name, at in rows.suspect.items()}
+        if rows.incomplete is not None:
+            suspect["incomplete"] = np.nansum(np.abs(rows.incomplete.reward - setup.median))
+        bucket_rows = rows.by_bucket(None)
+        return cls(
+            bucket_rows=bucket_rows,
+            bucket_weight=bucket_rows if rows.u is None else rows.by_bucket(rows.u),
+            bucket_reward=rows.by_bucket(rows.weighted(rows.x)),
+            baseline=rows.adder.baseline(distance),
+            segments=rows.segment_adder.baseline(distance) if rows.segment_adder else None,
+            probe=rows.adder.weight_sums(inverse, probe, probe * rows.x),
+            frequencies=Frequencies.of(rows, probe),
+            uncommon_rewards=int(np.count_nonzero(reward != setup.commonest)),
+            reward_tail=Largest(distance, setup.tail + 1),
+            suspect_reward=suspect,
+            key_spans={alias: Span.of(rows.batch.codes(alias)) for alias in keys},
+            model=ModelSums.of(rows, predicted) if predicted is not None else None,
+        )

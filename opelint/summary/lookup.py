@@ -1,0 +1,174 @@
+"""A keyed table in memory, ready to answer for any batch of the log."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats, Ints
+from opelint.errors import OpelintError
+from opelint.inputs.ids import combine, id_codes, id_labels
+from opelint.inputs.keyed import ACTION, POLICY, Layout, value
+from opelint.inputs.scan import ROW
+from opelint.summary.batch import Batch
+from opelint.summary.index import ABSENT, Index, pair
+
+BLOCK = 2**16
+"""Predictions are made this many at a time, to stay in the cache."""
+
+
+@dataclass
+class Scores:
+    """A reward model's view of a batch."""
+
+    source: str
+    state: Ints
+    """Rows in the same state get the same predictions."""
+    logged: Floats
+    """The prediction for each row's own action."""
+    number: Callable[[Ints], Ints]
+    """The model's numbers for action codes."""
+    predict: Callable[[Ints, Ints], Floats]
+    """Predictions for states and action numbers, which broadcast; NaN where there is none."""
+
+
+@dataclass
+class Listing:
+    """The table's rows for one name."""
+
+    name: str
+    frame: pl.DataFrame
+    context: Ints
+    entry: Ints
+    values: Floats
+
+
+class Lookup:
+    """A *context* is a distinct key, and an *entry* a distinct context and action."""
+
+    def __init__(self, layout: Layout, names: Sequence[str], frame: pl.DataFrame) -> None:
+        self.layout, self.names = layout, tuple(names)
+        self.key_codes = {key.alias: id_codes(frame[key.own]) for key in layout.keys}
+        self.contexts, context = Index.of(combine(list(self.key_codes.values()), len(frame)))
+        action_codes = id_codes(frame[ACTION]) if layout.has_action else np.zeros_like(context)
+        self.actions, action = Index.of(action_codes)
+        self.action_labels = id_labels(
+            frame[ACTION if layout.has_action else ROW][self.actions.firsts]
+        )
+        # With one entry per context, as in a deterministic policy, they share their numbers.
+        self._entries: Index | None = None
+        entry = self.entry_rows = self.entry_context = context
+        self.entry_action = action
+        if len(self.contexts) < len(frame):
+            self._entries, entry = Index.of(pair(context, action, len(self.actions)))
+            self.entry_rows = self._entries.firsts
+            self.entry_context = context.take(self.entry_rows)
+            self.entry_action = action.take(self.entry_rows)
+        self.listings = list(self._listings(frame, context, entry))
+        self.values = np.zeros((len(names), len(self.entry_rows) + 1))
+        self.covers = np.zeros((len(names), len(self.contexts) + 1), dtype=bool)
+        for values, covers, listing in zip(self.values, self.covers, self.listings, strict=True):
+            values[listing.entry] = listing.values
+            covers[listing.context] = True
+
+    def _listings(self, frame: pl.DataFrame, context: Ints, entry: Ints) -> Iterator[Listing]:
+        if not self.layout.stacked or len(self.names) == 1:
+            for index, name in enumerate(self.names):
+                yield Listing(name, frame, context, entry, frame[value(index)].to_numpy())
+            return
+        frame = frame.with_columns(context=context, entry=entry)
+        for name, rows in zip(self.names, _by_policy(frame, len(self.names)), strict=True):
+            columns = (rows[column].to_numpy() for column in ("context", "entry", value(0)))
+            yield Listing(name, rows, *columns)
+
+    def context_of(self, batch: Batch) -> Ints:
+        keys = [batch.codes(key.alias) for key in self.layout.keys]
+        return self.contexts.find(combine(keys, len(batch)))
+
+    def entry_of(self, context: Ints, action: Ints) -> Ints:
+        """The entries at these context and action numbers, which broadcast."""
+        if not self.layout.has_action or not len(self.contexts):
+            return context + np.zeros_like(action)
+        if self._entries is None:
+            return np.where(self.entry_action.take(context) == action, context, ABSENT)
+        codes = pair(context, action, len(self.actions))
+        return self._entries.find(codes.ravel()).reshape(codes.shape)
+
+    def scores(self, batch: Batch) -> Scores:
+        """Read the table as predictions: its value per row and action."""
+        context = self.context_of(batch)
+
+        def predict(state: Ints, action: Ints) -> Floats:
+            return self.values[0].take(self.entry_of(state, action))
+
+        logged = predict(context, self.actions.find(batch.action))
+        return Scores(self.layout.source, context, logged, self.actions.find, predict)
+
+    def expected(
+        self, batch: Batch, context: Ints, scores: Scores, policies: slice = slice(None)
+    ) -> tuple[Floats, Ints]:
+        """Σ π(a|x)·q(x, a) per policy and distinct case, and the case of each row.
+
+        Only actions that a policy can take are predicted.
+        """
+        starts, lengths, menu_action, menu_values = self._menus
+        cases, case = Index.of(pair(context, scores.state, int(scores.state.max(initial=0)) + 1))
+        case_context, case_state = context.take(cases.firsts), scores.state.take(cases.firsts)
+        numbers = scores.number(self.actions.keys)
+        expected = np.zeros((len(menu_values[policies]), len(cases)))
+        for block, length in _blocks(lengths.take(case_context)):
+            entries = starts.take(case_context.take(block))[:, None] + np.arange(length)
+            actions = menu_action.take(entries)
+            predictions = scores.predict(case_state.take(block)[:, None], numbers.take(actions))
+            if np.isnan(predictions.sum()):
+                at, column = np.argwhere(np.isnan(predictions))[0]
+                raise OpelintError(
+                    f"{scores.source} has no prediction for action "
+                    f"'{self.action_labels[int(actions[at, column])]}' in row "
+                    f"{batch.row[cases.firsts[block[at]]]:,} of the log. "
+                    "Predict every action that a candidate can take."
+                )
+            for sums, values in zip(expected, menu_values[policies], strict=True):
+                sums[block] = np.einsum("ij,ij->i", values.take(entries), predictions)
+        return expected, case
+
+    def forget_rows(self) -> None:
+        """Drop what only the audit needs."""
+        self.listings, self.key_codes = [], {}
+
+    @cached_property
+    def _menus(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """The entries with any probability, by context: starts, lengths, actions and values."""
+        live = np.flatnonzero(self.values.any(axis=0))
+        context = self.entry_context.take(live)
+        if (context[1:] < context[:-1]).any():
+            live = live.take(np.argsort(context, kind="stable"))
+        lengths = np.bincount(context, minlength=len(self.contexts) + 1)
+        actions, values = self.entry_action.take(live), self.values.take(live, axis=1)
+        return np.cumsum(lengths) - lengths, lengths, actions, values
+
+
+def build_lookups(layout: Layout, frame: pl.DataFrame) -> list[Lookup]:
+    """One lookup for all of a table's policies, unless each has its own entries for every event."""
+    if layout.stacked and frame[POLICY].has_nulls():
+        frame = frame.drop_nulls(POLICY)
+    if not (layout.stacked and layout.per_event and len(layout.names) > 1):
+        return [Lookup(layout, layout.names, frame)]
+    own_rows = _by_policy(frame, len(layout.names))
+    return [Lookup(layout, [name], rows) for name, rows in zip(layout.names, own_rows, strict=True)]
+
+
+def _by_policy(frame: pl.DataFrame, policies: int) -> list[pl.DataFrame]:
+    parts = frame.partition_by(POLICY, as_dict=True)
+    return [parts.get((index,), frame.clear()) for index in range(policies)]
+
+
+def _blocks(lengths: Ints) -> Iterator[tuple[Ints, int]]:
+    """Cases whose menus are equally long, so that each block is a small rectangle."""
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
+        if length:
+            cases, step = np.flatnonzero(lengths == length), max(1, BLOCK // length)
+            for start in range(0, len(cases), step):
+                yield cases[start : start + step], length

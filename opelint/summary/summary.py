@@ -1,0 +1,49 @@
+"""The second pass: every estimator's sums, bucket by bucket."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from opelint.inputs.keyed import KeyedTable
+from opelint.inputs.log import Log
+from opelint.summary.audit import Audit
+from opelint.summary.batch import Batch
+from opelint.summary.engine import Engine
+from opelint.summary.joining import Tables, fold_joined
+from opelint.summary.log_sums import LogSums
+from opelint.summary.merging import Mergeable
+from opelint.summary.policy_sums import PolicySums, Weigher
+from opelint.summary.profile import segment_column
+from opelint.summary.rows import Rows
+from opelint.summary.setup import Setup
+
+
+@dataclass
+class Summary(Mergeable):
+    log: LogSums
+    policies: dict[str, PolicySums]
+    audits: dict[str, Audit]
+
+
+def summarise(
+    engine: Engine, log: Log, tables: Sequence[KeyedTable], setup: Setup, by: str | None = None
+) -> Summary:
+    extra = segment_column(log, by) | (setup.model.columns(log) if setup.model else {})
+    step = partial(_summarise, setup=setup)
+    joined = fold_joined(engine, "Estimating", log, setup.cells, tables, extra, step)
+    assert joined.result is not None, "the profile found rows"
+    return Summary(joined.result.log, joined.result.policies, joined.audits)
+
+
+def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
+    rows = Rows(batch, setup)
+    keys = {key.alias for lookup in tables.policies for key in lookup.layout.keys}
+    model = setup.model or tables.predictions
+    if model is None or not tables.policies:
+        return Summary(LogSums.of(rows, keys, None), {}, {})
+    scores = model.scores(rows.batch)
+    weigher = Weigher(rows, scores, tables.logger.scores(rows.batch) if tables.logger else None)
+    policies = dict(sums for lookup in tables.policies for sums in weigher.weigh(lookup))
+    return Summary(
+        LogSums.of(rows, keys, scores.logged if setup.grade_model else None), policies, {}
+    )

@@ -1,0 +1,91 @@
+"""The plain sums behind the headline, for a whole log or for each of its segments."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opelint.arrays import Floats, Ints
+from opelint.summary.merging import Mergeable, merged_by, scatter
+
+Total = Any
+"""A number for the whole log, or an array with one per segment."""
+
+
+@dataclass
+class WeightSums(Mergeable):
+    """Each name spells the product that is summed.
+
+    `u` is the row weight, `w` the importance weight times `u`, and `x` the oriented reward.
+    """
+
+    w: Total
+    wx: Total
+    ww: Total
+    wwx: Total
+    wwxx: Total
+    wu: Total
+    wux: Total
+    wuxx: Total
+    max_w: Total = merged_by(np.maximum)
+    max_wx: Total = merged_by(np.maximum)
+    max_ratio: Total = merged_by(np.maximum)
+    """The largest importance weight, before `u`."""
+
+
+@dataclass
+class Baseline(Mergeable):
+    """The logging policy's own sums, and the spread of the rewards around their median."""
+
+    rows: Total
+    sums: WeightSums
+    distance: Total
+    squared_distance: Total
+
+
+class Adder:
+    """Adds up a batch as a whole."""
+
+    def __init__(self, x: Floats, row_weight: Floats | None) -> None:
+        self._x, self._u = x, row_weight
+
+    def total(self, values: Floats, factor: Floats | None = None) -> Total:
+        return values.sum() if factor is None else np.dot(values, factor)
+
+    def largest(self, values: Floats) -> Total:
+        return values.max(initial=0.0)
+
+    def weight_sums(self, ratio: Floats, w: Floats, wx: Floats) -> WeightSums:
+        total, u = self.total, self._u
+        sums = total(w), total(wx)
+        squares = total(w, w), total(w, wx), total(wx, wx)
+        if u is None:
+            crossed = *sums, total(wx, self._x)
+        else:
+            crossed = total(w, u), total(wx, u), total(wx, u * self._x)
+        max_w = self.largest(w)
+        max_ratio = max_w if u is None else self.largest(ratio)
+        return WeightSums(*sums, *squares, *crossed, max_w, self.largest(wx), max_ratio)
+
+    def baseline(self, distance: Floats) -> Baseline:
+        ones = np.ones(len(distance))
+        u, ux = (ones, self._x) if self._u is None else (self._u, self._u * self._x)
+        distance = distance if self._u is None else distance * u
+        spread = self.total(distance), self.total(distance, distance)
+        return Baseline(self.total(ones), self.weight_sums(ones, u, ux), *spread)
+
+
+class SegmentAdder(Adder):
+    """Adds up a batch segment by segment."""
+
+    def __init__(self, x: Floats, row_weight: Floats | None, segment: Ints, segments: int) -> None:
+        super().__init__(x, row_weight)
+        self._segment, self._segments = segment, segments
+
+    def total(self, values: Floats, factor: Floats | None = None) -> Total:
+        return scatter(self._segment, values if factor is None else values * factor, self._segments)
+
+    def largest(self, values: Floats) -> Total:
+        largest = np.zeros(self._segments)
+        np.maximum.at(largest, self._segment, values)
+        return largest
