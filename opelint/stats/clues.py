@@ -1,0 +1,69 @@
+"""Measurements that rules weigh but reports do not show."""
+
+from dataclasses import dataclass
+
+from opelint.inputs.keyed import Layout
+from opelint.inputs.policies import BUILT_IN
+from opelint.stats.bets import CellBets
+from opelint.stats.coarseness import Coarseness
+from opelint.stats.drift import Drift
+from opelint.stats.results import Interval
+from opelint.stats.tails import RewardTail
+from opelint.summary.audit import Audit
+from opelint.summary.merging import Offenders, Span
+from opelint.summary.provenance import Training
+
+
+@dataclass(frozen=True)
+class LogClues:
+    faults: dict[str, Offenders]
+    """By role for unusable values, and under "incomplete", "overridden", "duplicate" and
+    "empty ROLE"; a fault that no row has may be absent."""
+    bad_propensity: Span
+    stakes: dict[str, float]
+    """For a fault, the largest share that its rows hold of the rows, any weight or the reward."""
+    uncommon_rewards: int
+    commonest_reward: float
+    mean_absolute_reward: float
+    tail: RewardTail
+    drift: Drift | None
+    coarseness: Coarseness
+    cell_bets: CellBets
+
+
+@dataclass(frozen=True)
+class PolicyClues:
+    layout: Layout
+    audit: Audit
+    logged_only: bool
+    uncovered: Offenders
+    unlisted: int
+    shifted: list[tuple[str, Span, Span]]
+    """Columns whose values are the log's, off by one: the name, the log's span and the table's."""
+    support_is_exact: bool
+    log_evidence: float
+    """The log of the e-value against "the mean weight is at most 1"."""
+    twin: str | None
+    """An earlier candidate that weighs every row alike."""
+    gaps: dict[tuple[str, str], Interval]
+    """Paired differences between IPS, SNIPS and DR."""
+    training: Training | None
+
+    @property
+    def is_witness(self) -> bool:
+        """Whether too large a mean weight would be evidence against the propensities.
+
+        It is not if the candidate's own numbers are broken, or if it was built from the actions
+        that the log happens to hold.
+        """
+        audit = self.audit
+        broken = (
+            audit.out_of_range or audit.repeated or (audit.not_normalised and not self.logged_only)
+        )
+        from_log = self.layout.source == BUILT_IN or (self.training and self.training.shares_rows)
+        return not (broken or from_log)
+
+    @property
+    def may_have_seen_log(self) -> bool:
+        known = self.training is not None and self.training.shares_rows is not None
+        return not known and self.layout.form != BUILT_IN

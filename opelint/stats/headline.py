@@ -1,0 +1,107 @@
+"""The headline value and the paired lift. Everything here works on one total or on segments.
+
+Rewards are oriented (`x ≥ 0`, long tail to the right) until `Headline` turns them back.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincinv, ndtri
+
+from opelint.arrays import Floats
+from opelint.summary.setup import Orientation
+from opelint.summary.sums import Baseline, Total, WeightSums
+
+ALPHA = 0.025
+"""The chance of missing on each side."""
+
+Bounds = tuple[Total, Total, Total]
+"""An estimate, its low end and its high end."""
+
+
+@dataclass(frozen=True)
+class RewardScale:
+    orientation: Orientation
+    median: float
+    """Oriented, like `ceiling`."""
+    ceiling: float
+    """No mean can pass it: the larger of two-valued rewards, and otherwise infinite."""
+    unseen: float = 0.0
+    """The reward that an imagined row must have to stand for the tail that the log missed."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    """SNIPS with a gamma interval, padded by one imagined row of the largest weight.
+
+    The padding follows Fay and Feuer's interval for weighted counts: it stands for the heavy
+    row that the log happened not to hold.
+    """
+
+    sums: WeightSums
+    baseline: Baseline
+    scale: RewardScale
+    design_effect: Total = 1.0
+
+    def value(self) -> Bounds:
+        estimate, undo = self.sums.wx / self.sums.w, self.scale.orientation.undo
+        ends = undo(self._low(ALPHA)), undo(self._high(ALPHA))
+        return undo(estimate), np.minimum(*ends), np.maximum(*ends)
+
+    def lift(self, alpha: float, design_effect: Total) -> Bounds:
+        """The difference from the logged mean, on the same rows."""
+        logged = self.baseline.sums
+        mean = logged.wx / logged.w
+        one_event = design_effect * np.nan_to_num(logged.wwxx / (logged.w * logged.wx))
+        z = -ndtri(alpha)
+        ends = []
+        for side, reward in ((-1, 0.0), (1, self._imagined_reward())):
+            centre, variance = self._paired(reward)
+            reach = one_event + z * np.sqrt(design_effect * variance + one_event**2)
+            ends.append(self.scale.orientation.sign * (centre - mean + side * reach))
+        estimate = self.scale.orientation.sign * (self.sums.wx / self.sums.w - mean)
+        return estimate, np.minimum(*ends), np.maximum(*ends)
+
+    def _padded(self, reward: Total) -> tuple[Total, Total]:
+        """The mean and its variance, had there been one more row with this reward."""
+        sums = self.sums
+        heaviest = np.where(sums.max_w > 0, sums.max_w, 1.0)
+        total = sums.w + heaviest
+        mean = (sums.wx + heaviest * reward) / total
+        squares = sums.wwxx - 2 * mean * sums.wwx + mean**2 * sums.ww
+        return mean, np.maximum(squares + (heaviest * (reward - mean)) ** 2, 0) / total**2
+
+    def _paired(self, reward: Total) -> tuple[Total, Total]:
+        """The padded mean, and the variance of its difference from the logged mean."""
+        sums, logged = self.sums, self.baseline.sums
+        mean, variance = self._padded(reward)
+        own = logged.wx / logged.w
+        own_variance = (logged.wwxx - 2 * own * logged.wwx + own**2 * logged.ww) / logged.w**2
+        shared = sums.wuxx - (mean + own) * sums.wux + mean * own * sums.wu
+        covariance = shared / (logged.w * (sums.w + sums.max_w))
+        return mean, np.maximum(variance + own_variance - 2 * covariance, 0)
+
+    def _imagined_reward(self) -> Total:
+        """A typical event's size, or the one that repeats the largest term of the sum."""
+        sums, logged = self.sums, self.baseline.sums
+        without_row_weight = np.nan_to_num(sums.max_ratio / sums.max_w, nan=1.0)
+        event = np.nan_to_num(logged.wwxx / logged.wx, nan=1.0) * without_row_weight
+        return np.fmax(np.fmax(event, sums.max_wx / sums.max_w), self.scale.unseen)
+
+    def _low(self, alpha: float) -> Total:
+        return self._gamma_quantile(*self._padded(0.0), alpha)
+
+    def _high(self, alpha: float) -> Total:
+        high = self._gamma_quantile(*self._padded(self._imagined_reward()), 1 - alpha)
+        return np.minimum(high, self.scale.ceiling)
+
+    def _gamma_quantile(self, mean: Total, variance: Total, level: float) -> Total:
+        variance = variance * self.design_effect
+        quantile = gammaincinv(mean**2 / variance, level) * variance / mean
+        return np.where((mean > 0) & (variance > 1e-24 * mean**2), quantile, mean)
+
+
+def design_effect(unit_sums: Floats, row_squares: float) -> float:
+    """How much clustering inflates a variance, from the sums per unit of terms whose mean is 0."""
+    effect = np.dot(unit_sums, unit_sums) / row_squares
+    return float(effect) if np.isfinite(effect) and effect > 1 else 1.0
