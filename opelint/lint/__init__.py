@@ -1,0 +1,1 @@
+"""Rules, findings and verdicts. Nothing here imports a numeric library."""

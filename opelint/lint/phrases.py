@@ -1,0 +1,62 @@
+"""Pieces of messages that several rules share."""
+
+from typing import TYPE_CHECKING
+
+from opelint.lint.rule import Evidence, NotRunError, Severity
+from opelint.stats.results import Evaluation
+from opelint.words import count, figure, listing, percent
+
+if TYPE_CHECKING:
+    from opelint.summary.merging import Offenders
+
+NEGLIGIBLE = 0.001
+SWEEPING = 0.1
+
+
+def first_rows(offenders: "Offenders", examples: bool = True) -> str:
+    """'row 7 (empty)', or 'first in rows 7 and 9'."""
+    held = dict(reversed(offenders.examples))
+    shown = [
+        f"{row:,} ({held[row]})" if examples and held[row] else f"{row:,}" for row in offenders.rows
+    ]
+    lead = "first in " if offenders.count > len(shown) else ""
+    return f"{lead}{'rows' if len(shown) > 1 else 'row'} {listing(shown)}"
+
+
+def share_of_log(evidence: Evidence, offenders: "Offenders") -> str:
+    return f"{offenders.count:,} of {count(evidence.log.rows, 'row')}"
+
+
+def severity_by_stake(evidence: Evidence, fault: str, negligible: float) -> Severity:
+    """A warning while the rows at fault hold next to none of the rows, weight and reward."""
+    return "warning" if evidence.log.clues.stakes[fault] < negligible else "error"
+
+
+def heaviest_row(policy: Evaluation) -> str:
+    if not policy.weights.heaviest:
+        return "No logged action is one that it would take."
+    top = policy.weights.heaviest[0]
+    return (
+        f"Row {top.row:,} (propensity {figure(top.propensity)}) "
+        f"carries {percent(top.share)} of the weight."
+    )
+
+
+def heaviest_rows(policy: Evaluation, min_share: float = 0.01) -> list[int]:
+    return [heavy.row for heavy in policy.weights.heaviest if heavy.share >= min_share]
+
+
+def require_rows(evidence: Evidence) -> None:
+    if not evidence.log.used_rows:
+        raise NotRunError("no row of the log can be used")
+
+
+def require_column(evidence: Evidence, role: str) -> None:
+    if role not in evidence.log.columns:
+        raise NotRunError(f"the log has no {role} column")
+
+
+def require_model(evidence: Evidence, policy: Evaluation) -> None:
+    require_rows(evidence)
+    if policy.decomposition is None:
+        raise NotRunError("the candidate gives probabilities of the logged action only")

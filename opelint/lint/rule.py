@@ -1,0 +1,93 @@
+"""What a rule is. A rule file holds a docstring and one function decorated with `@rule`."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from opelint.models.facts import ModelFacts
+from opelint.stats.results import Evaluation, LogFacts, OracleFacts, Verdict
+
+Severity = Literal["error", "warning"]
+
+BROKEN_LOG = ("LOG001", "LOG002", "LOG003", "LOG004")
+BROKEN_INPUT = (*BROKEN_LOG, "POL003", "POL001", "POL002", "POL004")
+POOR_OVERLAP = (*BROKEN_INPUT, "LOG007", "OVL005", "OVL004", "OVL001", "OVL003")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that rules may look at."""
+
+    log: LogFacts
+    policies: Mapping[str, Evaluation]
+    model: ModelFacts
+    oracle: OracleFacts | None
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    """Known only to the DEC rules, which run last; so is `chances`."""
+    chances: Mapping[str, float] = field(default_factory=dict)
+    """Each trusted candidate's chance of being the best of them."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a rule yields: the figure, the limit and the place, and then the remedy."""
+
+    message: str
+    remedy: str
+    rows: Sequence[int] = ()
+    severity: Severity | None = None
+    """Where it differs from the rule's usual one."""
+    policy: str | None = None
+    """Where a rule about the whole log blames one candidate."""
+    sweeping: bool = True
+    """Whether it is large enough to explain other findings."""
+
+
+class NotRunError(Exception):
+    """Raised by a rule that lacks what it needs, with the reason. It has then not passed."""
+
+
+Check = Callable[..., Iterable[Problem]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    name: str
+    severity: Severity
+    doc: str
+    check: Check
+    caused_by: tuple[str, ...]
+    """Rules whose errors explain this one's findings, the deepest cause first."""
+
+    @property
+    def summary(self) -> str:
+        return self.doc.partition("\n")[0]
+
+    @property
+    def per_policy(self) -> bool:
+        return "policy" in inspect.signature(self.check).parameters
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The function's keyword-only parameters, which users can set."""
+        return dict(self.check.__kwdefaults__ or {})
+
+    @property
+    def sections(self) -> dict[str, str]:
+        """The docstring's paragraphs by their headings."""
+        parts = (part.partition("\n") for part in self.doc.split("\n## ")[1:])
+        return {heading: " ".join(text.split()) for heading, _, text in parts}
+
+
+def rule(code: str, severity: Severity, caused_by: Sequence[str] = ()) -> Callable[[Check], Rule]:
+    """Declare a rule. With a `policy` parameter it runs once per candidate."""
+
+    def declare(check: Check) -> Rule:
+        doc = inspect.cleandoc(sys.modules[check.__module__].__doc__ or "")
+        causes = tuple(caused_by[: caused_by.index(code)] if code in caused_by else caused_by)
+        return Rule(code, check.__name__.replace("_", "-"), severity, doc, check, causes)
+
+    return declare

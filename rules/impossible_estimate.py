@@ -1,0 +1,37 @@
+"""An estimate lies outside the range of the rewards.
+
+## What it checks
+Whether each estimate lies between the smallest and the largest reward of the log. It is shown as
+it is, not clamped.
+
+## Why it matters
+No policy can earn that. The estimator's noise is larger than the thing that it measures.
+
+## What to do
+Read the headline, which is a weighted mean of real rewards.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.phrases import require_rows
+from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
+from opelint.stats.estimators import ESTIMATORS
+from opelint.stats.results import Evaluation
+from opelint.words import figure, listing
+
+
+@rule("EST005", "warning", caused_by=POOR_OVERLAP)
+def impossible_estimate(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
+    require_rows(evidence)
+    low, high = evidence.log.rewards.min, evidence.log.rewards.max
+    rounding = 1e-9 * max(abs(low), abs(high))
+    impossible = [
+        f"{ESTIMATORS[name].label} is {figure(interval.estimate)}"
+        for name, interval in policy.estimates.items()
+        if interval.estimate < low - rounding or interval.estimate > high + rounding
+    ]
+    if impossible:
+        yield Problem(
+            f"{listing(impossible, most=8)}, but rewards run from {figure(low)} to {figure(high)}.",
+            "Read the headline instead.",
+        )

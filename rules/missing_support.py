@@ -1,0 +1,53 @@
+"""The candidate takes actions that the log does not show.
+
+## What it checks
+Weights average 1 when the logger can take every action that the candidate takes. The rule fires
+when they average below 0.98, by more than three standard errors, and by enough to move the value
+by a tenth of its own standard error. Where the log carries the logger's whole distribution, the
+missing share is counted exactly. This makes the overlap weak, so it has no settings.
+
+## Why it matters
+The log says nothing about those actions. SNIPS silently assumes that they earn as much as the
+others, and IPS that they earn nothing.
+
+## What to do
+Restrict the candidate to actions that the logger takes, or let the logger explore the others. If
+no action is missing, check that the propensities are not too large.
+
+## References
+Sachdeva, Su and Joachims, Off-policy Bandits with Deficient Support, 2020.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.phrases import require_rows
+from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
+from opelint.stats.results import Evaluation
+from opelint.words import figure, listing, percent
+
+
+@rule("OVL004", "error", caused_by=POOR_OVERLAP)
+def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
+    require_rows(evidence)
+    if not policy.missing_support:
+        return
+    share, unseen = percent(policy.missing_support), policy.clues.audit.unseen
+    if policy.clues.support_is_exact:
+        message = f"{share} of its probability is on actions that the logger gave no chance."
+    else:
+        message = (
+            f"Its weights average {figure(policy.weights.mean)} instead of 1, so the log says "
+            f"nothing about {share} of its choices."
+        )
+    if unseen:
+        wanted = sorted(unseen, key=lambda action: -unseen[action])
+        names = listing(wanted if len(wanted) <= 5 else [*wanted[:5], "others"], most=6)
+        message += (
+            f" It wants {'actions' if len(wanted) > 1 else 'action'} {names}, which the log lacks."
+        )
+    elif not policy.clues.support_is_exact:
+        message += (
+            " Either the logger avoids them in some contexts, or its propensities are too large, "
+            "as floored values and scores given as probabilities are."
+        )
+    yield Problem(message, policy.outlook)

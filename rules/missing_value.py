@@ -1,0 +1,42 @@
+"""Some rows lack an action, a reward, a position or a row weight.
+
+## What it checks
+These values must be present and readable, and a row weight must be above 0. Rows that fail are
+left out of the estimates. It is a warning while they hold under `negligible` of the rows, of each
+candidate's weight and of the reward.
+
+## Why it matters
+Values seldom go missing at random. A left join to a table of clicks leaves the reward empty in
+exactly the rows without a click, and leaving those out puts the click rate at 100%.
+
+## What to do
+If an empty reward means that nothing happened, pass `--missing-reward 0`. Otherwise mend the
+export.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.phrases import NEGLIGIBLE, SWEEPING, first_rows, severity_by_stake, share_of_log
+from opelint.lint.rule import Evidence, Problem, rule
+
+
+@rule("LOG002", "error")
+def missing_value(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> Iterator[Problem]:
+    log, faults = evidence.log, evidence.log.clues.faults
+    for role in ("action", "reward", "position", "row_weight"):
+        if not (bad := faults.get(role)):
+            continue
+        remedy = "Fill them in, or mend the export that lost them."
+        if role == "reward" and faults.get("empty reward") and not log.filled_rewards:
+            remedy = (
+                "If a join left the reward empty where nothing happened, pass --missing-reward 0."
+            )
+        fault = "missing or not above 0" if role == "row_weight" else "missing or unreadable"
+        yield Problem(
+            f"Column '{log.columns[role]}' of {log.source} is {fault} in "
+            f"{share_of_log(evidence, bad)}: {first_rows(bad)}. They are left out.",
+            remedy,
+            bad.rows,
+            severity_by_stake(evidence, "incomplete", negligible),
+            sweeping=bad.count > SWEEPING * log.rows,
+        )

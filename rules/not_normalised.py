@@ -1,0 +1,50 @@
+"""A candidate's probabilities do not add up to 1.
+
+## What it checks
+Under each key the probabilities must sum to 1, within `tolerance`, or within what rounding to
+their saved decimals explains, up to 0.02. Nothing is renormalised. A `tolerance` below its default
+has no effect.
+
+## Why it matters
+Scores that merely lie between 0 and 1, or a list cut off after the top items, do not describe what
+the candidate would do.
+
+## What to do
+List every action that the candidate can take, with probabilities that sum to 1 under each key.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.rule import Evidence, NotRunError, Problem, rule
+from opelint.stats.results import Evaluation
+from opelint.words import count, quoted
+
+
+@rule("POL002", "error", caused_by=("POL003", "POL001"))
+def not_normalised(
+    evidence: Evidence, policy: Evaluation, *, tolerance: float = 0.005
+) -> Iterator[Problem]:
+    clues = policy.clues
+    if clues.logged_only:
+        raise NotRunError("the candidate gives probabilities of the logged action only")
+    bad, sums = clues.audit.not_normalised, clues.audit.sum_span
+    if not bad or max(1 - sums.low, sums.high - 1) <= tolerance:
+        return
+    remedy = "If they are scores, turn them into probabilities; if a top list, add the rest."
+    if clues.layout.per_event and clues.audit.entries == clues.audit.contexts:
+        remedy = (
+            f"Each event has one entry, but in {count(clues.unlisted, 'row')} of the log it is the "
+            "candidate's own action instead of the logged one. Give the probability of the logged "
+            "action, or of every action."
+        )
+    elif clues.layout.ignored and sums.low > 1.5:
+        remedy = f"The log has no {quoted(clues.layout.ignored)} to join on. Add it to the log."
+    row, total = bad.examples[0]
+    others = f", and miss it under {count(bad.count - 1, 'other key')}" if bad.count > 1 else ""
+    keyed = f" The keys are {quoted(policy.keys)}." if len(policy.keys) > 1 else ""
+    yield Problem(
+        f"The probabilities in {policy.source} sum to {total} (from row {row:,}) instead of 1"
+        f"{others}.{keyed}",
+        remedy,
+        bad.rows,
+    )

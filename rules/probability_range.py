@@ -1,0 +1,44 @@
+"""Some of a candidate's probabilities are not probabilities.
+
+## What it checks
+Every entry of a policy must name an action, and give it a number from 0 to 1. Any other value
+counts as 0.
+
+## Why it matters
+A ranking score in place of a probability makes the weights meaningless.
+
+## What to do
+Give the probability with which the candidate would choose the action. For a ranker that always
+takes its top item, list only that item.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.phrases import first_rows
+from opelint.lint.rule import Evidence, Problem, rule
+from opelint.stats.results import Evaluation
+from opelint.words import count
+
+
+@rule("POL001", "error")
+def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
+    audit = policy.clues.audit
+    if bad := audit.out_of_range:
+        span, remedy = audit.value_span, "Give every entry a probability; 0 is allowed."
+        if span.low < 0 and span.high <= 0:
+            remedy = "They look like log-probabilities: take their exponential."
+        elif span.low < 0 or span.high > 1.001:
+            remedy = "They look like scores or percentages: turn them into probabilities."
+        yield Problem(
+            f"The probability is missing or outside [0, 1] in {count(bad.count, 'row')} of "
+            f"{policy.source}: {first_rows(bad)}.",
+            remedy,
+            bad.rows,
+        )
+    if bad := audit.no_action:
+        yield Problem(
+            f"The action is missing in {count(bad.count, 'row')} of {policy.source}: "
+            f"{first_rows(bad)}.",
+            "Name the action of every entry.",
+            bad.rows,
+        )

@@ -1,0 +1,89 @@
+"""Actions occur more often than their propensities allow.
+
+## What it checks
+If the propensities are right, the weights of any policy average at most 1. The rule bets against
+that, for each candidate and for each action at each position, once per group of resampling units,
+and fires when the winnings reach `min_evidence` times the stake. A sound log does that with a
+chance of at most 1/`min_evidence`, however heavy its weights. Propensities may be 2% off. Weights
+that average below 1 are missing support (OVL004), not a logging fault.
+
+## Why it matters
+Wrong propensities bias every weighted estimator, by an amount that more data does not reduce.
+
+## What to do
+Log the probability of the final choice, from the model that made it, after every filter and
+override. For a Thompson sampler, estimate it by repeating the draw.
+
+## References
+Shafer, Testing by Betting, 2021.
+"""
+
+import math
+from collections.abc import Iterator
+
+from opelint.lint.phrases import require_rows
+from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
+from opelint.stats.results import Evaluation, LogFacts
+from opelint.words import figure
+
+
+@rule("LOG004", "error", caused_by=BROKEN_LOG)
+def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iterator[Problem]:
+    require_rows(evidence)
+    log, cells = evidence.log, evidence.log.clues.cell_bets
+    policies = [policy for policy in evidence.policies.values() if policy.clues.is_witness]
+    share = 0.5 if policies else 1.0
+    of_cells = share * _value(cells.log_evidence)
+    of_policy = {p.name: 0.5 * _value(p.clues.log_evidence) / len(policies) for p in policies}
+    if of_cells + sum(of_policy.values()) < min_evidence:
+        return
+    if of_cells >= min_evidence / 2:
+        place = f" at position {cells.position}" if cells.position else ""
+        yield Problem(
+            f"Action {cells.action}{place} occurs {figure(cells.excess)} times as often as its "
+            f"propensities in column '{log.columns['propensity']}' allow.",
+            _likely_cause(log),
+        )
+        return
+    suspects = [p for p in policies if of_policy[p.name] >= min_evidence / 2 / len(policies)]
+    if all(policy.clues.logged_only for policy in suspects):
+        yield from map(_own_action, suspects)
+        return
+    worst = max(suspects, key=lambda policy: policy.clues.log_evidence)
+    yield Problem(
+        f"The weights of '{worst.name}' average {figure(worst.weights.mean)}, and right "
+        "propensities allow at most 1.",
+        f"{_likely_cause(log)} A candidate that has seen the logged actions does this too.",
+    )
+
+
+def _value(log_evidence: float) -> float:
+    return math.exp(min(log_evidence, 500))
+
+
+def _own_action(policy: Evaluation) -> Problem:
+    return Problem(
+        f"Its weights average {figure(policy.weights.mean)}, and cannot exceed 1 on average. Its "
+        "probabilities look like those of its own action instead of the logged one.",
+        "Give the candidate's probability of the logged action, which is often 0.",
+        policy=policy.name,
+    )
+
+
+def _likely_cause(log: LogFacts) -> str:
+    propensities, cells = log.propensities, log.clues.cell_bets
+    if cells.share_in_excess > 0.9:
+        return (
+            "Nearly all propensities are too small. If they are model scores, or were scaled, or "
+            "are those of a whole slate, log each action's own probability instead."
+        )
+    if propensities.max < 1.02 * propensities.min:
+        return (
+            f"Every propensity is 1/{figure(1 / propensities.mean)}, but the choices are not "
+            "uniform. If a Thompson sampler or another adaptive logger was logged as 1/K, log its "
+            "real probabilities; if a rule overrides choices, log the served action."
+        )
+    return (
+        "Look for an override after sampling, propensities from a stale model, scores given as "
+        "probabilities, or a join that mixed up rows."
+    )

@@ -1,0 +1,51 @@
+"""Some propensities are not probabilities.
+
+## What it checks
+Every propensity must be a number above 0 and at most 1. Rows with any other value are left out of
+the estimates. The message says when the values look like percentages, log-probabilities or
+densities.
+
+## Why it matters
+Each row is weighted by 1/propensity. The rows with a broken propensity are rarely a random part of
+the log, so leaving them out biases every estimate.
+
+## What to do
+Log the probability with which the logger chose that action at that position, at full precision.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.phrases import SWEEPING, first_rows, share_of_log
+from opelint.lint.rule import Evidence, Problem, rule
+from opelint.stats.results import LogFacts
+
+
+@rule("LOG001", "error")
+def propensity_range(evidence: Evidence) -> Iterator[Problem]:
+    log = evidence.log
+    if bad := log.clues.faults["propensity"]:
+        yield Problem(
+            f"Column '{log.columns['propensity']}' of {log.source} is missing or outside (0, 1] "
+            f"in {share_of_log(evidence, bad)}: {first_rows(bad)}. They are left out.",
+            _remedy(log, bad.count / log.rows),
+            bad.rows,
+            sweeping=bad.count > SWEEPING * log.rows,
+        )
+
+
+def _remedy(log: LogFacts, share: float) -> str:
+    span = log.clues.bad_propensity
+    if not span:
+        return "Record a propensity for every decision; it cannot be guessed afterwards."
+    if span.low < 0 and span.high <= 0 and share > 0.5:
+        return "They look like log-probabilities: take their exponential."
+    if span.low == span.high == 0:
+        return "A shown action cannot have probability 0: save propensities without rounding."
+    if span.low >= 0 and span.high <= 100 and share > SWEEPING:
+        return (
+            "They look like percentages: divide them by 100. If they are scores or densities, "
+            "log the probability of the chosen action instead."
+        )
+    if span.high > 1 and share > SWEEPING:
+        return "They look like scores, densities or weights: log probabilities instead."
+    return "Mend the logging of these rows, or the export that damaged them."

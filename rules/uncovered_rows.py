@@ -1,0 +1,48 @@
+"""A candidate does not say what it would do in some rows of the log.
+
+## What it checks
+Every row of the log must find its key in the policy. Rows that do not get a weight of 0. It also
+fires when a key, or the whole range of action ids, is that of the log shifted by one.
+
+## Why it matters
+The estimate would describe only part of the traffic; and with ids off by one, it would describe
+another policy.
+
+## What to do
+Add the missing keys, and count positions, rows and ids from the same number in both files. The key
+`row` counts from 1.
+"""
+
+from collections.abc import Iterator
+
+from opelint.lint.phrases import require_rows, share_of_log
+from opelint.lint.rule import Evidence, Problem, rule
+from opelint.stats.results import Evaluation
+from opelint.words import quoted
+
+
+@rule("POL004", "error")
+def uncovered_rows(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
+    require_rows(evidence)
+    uncovered, shifted = policy.clues.uncovered, policy.clues.shifted
+    if not (uncovered or shifted):
+        return
+    sentences = [
+        f"'{column}' looks off by one: it runs from {logged.low} to {logged.high} in the log, and "
+        f"from {listed.low} to {listed.high} in {policy.source}."
+        for column, logged, listed in shifted
+    ]
+    if uncovered:
+        row, key = uncovered.examples[0]
+        sentences[:0] = [
+            f"{policy.source} has no entry for {share_of_log(evidence, uncovered)} of the log, "
+            f"first for row {row:,} ({key})."
+        ]
+    yield Problem(
+        " ".join(sentences),
+        "Count from the same number in both files."
+        if shifted
+        else f"Add entries for every {quoted(policy.keys)} in the log.",
+        uncovered.rows,
+        sweeping=bool(shifted) or uncovered.count > 0.01 * evidence.log.rows,
+    )
