@@ -8,11 +8,12 @@ from typing import Annotated, NoReturn
 import typer
 
 from opelint import OpelintError, __version__
+from opelint.cli.check import check
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
-COMMANDS = ()
+COMMANDS = (check,)
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in COMMANDS:

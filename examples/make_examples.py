@@ -1,0 +1,87 @@
+"""Write the example files beside this script. The same seed always gives the same rows.
+
+A shop recommends one of 12 items. Visitors on mobile and on desktop like different ones.
+
+- `logs.parquet`, `policies.parquet`: a logger that explores, and a clear winner.
+- `failing/`: the same shop under a logger that has all but stopped exploring. Plain IPS puts
+  `long_tail` far ahead of everything else, because of one lucky click. In truth it is worse.
+"""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+HERE = Path(__file__).parent
+DEVICES = ["mobile", "desktop"]
+ITEMS = [f"item-{number:02}" for number in range(1, 13)]
+CLICK_RATE = 0.01 * np.array(
+    [[5, 6, 9, 4, 3, 8, 2, 3, 2, 1, 2, 1], [6, 5, 2, 9, 8, 2, 3, 2, 1, 2, 1, 1]]
+)
+START = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def softmax(scores):
+    powers = np.exp(np.broadcast_to(scores, CLICK_RATE.shape))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def draw_log(logger, rows, seed):
+    random = np.random.default_rng(seed)
+    user = random.integers(rows // 3, size=rows)
+    device = user % 2
+    item = (logger.cumsum(axis=1)[device] < random.random((rows, 1))).sum(axis=1)
+    seconds = np.sort(random.integers(7 * 86_400, size=rows))
+    return pl.DataFrame(
+        {
+            "timestamp": [START + timedelta(seconds=int(second)) for second in seconds],
+            "event_id": np.arange(1, rows + 1),
+            "user_id": user,
+            "device": np.array(DEVICES)[device],
+            "action": np.array(ITEMS)[item],
+            "propensity": logger[device, item],
+            "reward": (random.random(rows) < CLICK_RATE[device, item]).astype(np.int8),
+        }
+    )
+
+
+def policy_table(policies):
+    rows = [
+        (name, device, item, probability)
+        for name, table in policies.items()
+        for device, probabilities in zip(DEVICES, table, strict=True)
+        for item, probability in zip(ITEMS, probabilities, strict=True)
+    ]
+    return pl.DataFrame(rows, ["policy", "device", "action", "probability"], orient="row")
+
+
+def write(folder, logger, policies, rows, seed):
+    folder.mkdir(exist_ok=True)
+    draw_log(logger, rows, seed).write_parquet(folder / "logs.parquet")
+    policy_table(policies).write_parquet(folder / "policies.parquet")
+    for name, table in ({"the logger": logger} | policies).items():
+        print(f"{folder.name}: true value of {name}: {(table * CLICK_RATE).sum() / 2:.4f}")
+
+
+def main():
+    popularity = CLICK_RATE.mean(axis=0)
+    personalised = softmax(60 * CLICK_RATE)
+    candidates = {
+        "personalised": personalised,
+        "retuned": softmax(33 * popularity + 0.3 * np.cos(np.arange(12))),
+        "long_tail": softmax(-20 * popularity),
+    }
+    write(HERE, softmax(30 * popularity), candidates, rows=20_000, seed=1)
+    greedy = softmax(220 * popularity)
+    cautious = {
+        "long_tail": candidates["long_tail"],
+        "small_step": 0.9 * greedy + 0.1 * softmax(160 * popularity),
+    }
+    write(HERE / "failing", greedy, cautious, rows=8_000, seed=FAILING_SEED)
+
+
+FAILING_SEED = 1
+
+if __name__ == "__main__":
+    main()

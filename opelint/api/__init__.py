@@ -1,0 +1,1 @@
+"""A function per command. Each opens its inputs, runs the passes and returns a typed result."""

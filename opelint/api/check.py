@@ -1,0 +1,57 @@
+"""`opelint.check`"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opelint.api.oracle import consult_oracle
+from opelint.api.study import Study
+from opelint.errors import OpelintError
+from opelint.inputs.log import open_log
+from opelint.inputs.sources import Source
+from opelint.lint.rule import Evidence
+from opelint.lint.selection import Selection
+from opelint.options.check import CheckOptions
+from opelint.options.config import with_config
+from opelint.output import check_outputs
+from opelint.report.build import build_report
+from opelint.report.model import Report
+from opelint.stats.describe import Passes, describe_log, grade_model
+from opelint.stats.evaluate import evaluate
+from opelint.summary.engine import start_engine
+
+
+def check(logs: Source, policies: Source = None, **options: Any) -> Report:
+    """Lint a log, estimate each candidate policy, and say whether the answer can be trusted.
+
+    `logs` and `policies` are paths, or polars, pandas or Arrow tables; either may be a list.
+    Without policies, the log alone is linted. The options are those of `opelint check --help`,
+    with underscores: `check("logs.parquet", "policies.parquet", by="country")`.
+
+    Faults in the data become `Report.findings`. `OpelintError` means that no check was possible.
+    """
+    return examine(logs, policies, CheckOptions.parse(with_config(CheckOptions, options)))[0]
+
+
+def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Report, Passes]:
+    selection = Selection(options)
+    study = Study.open(logs, policies, options)
+    oracle_log = None if options.oracle is None else open_log(options.oracle, options, "the oracle")
+    if not (study.candidates or options.uniform) and (options.require_better or oracle_log):
+        flag = "--require-better" if options.require_better else "--oracle"
+        raise OpelintError(f"{flag} needs candidates. Give a policy file, or --uniform.")
+    outputs = [Path(name) for name in options.report]
+    check_outputs(outputs, [*study.paths, *(oracle_log.table.paths if oracle_log else ())])
+    # An empty sum divided by another is NaN, which is how statistics say "undefined".
+    with start_engine(options) as engine, np.errstate(all="ignore"):
+        passes = study.run(engine)
+        log, oracle = describe_log(passes), None
+        measured = evaluate(passes, study.candidates, options)
+        if oracle_log:
+            oracle, measured = consult_oracle(engine, study, oracle_log, selection, measured)
+        model = grade_model(passes, study.model.facts, log.rewards.binary)
+        evaluations = {name: found.evaluation for name, found in measured.items()}
+        draws = {name: found.draws["snips"] for name, found in measured.items()}
+        report = build_report(Evidence(log, evaluations, model, oracle), draws, selection, options)
+    return report, passes

@@ -1,0 +1,115 @@
+"""Measuring the candidates on a uniformly random log."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from opelint.api.study import Study
+from opelint.errors import OpelintError
+from opelint.inputs.keyed import KeyedTable
+from opelint.inputs.log import Log
+from opelint.inputs.policies import uniform_policy
+from opelint.lint.catalogue import all_rules
+from opelint.lint.linter import Linter
+from opelint.lint.rule import Evidence
+from opelint.lint.selection import Selection
+from opelint.models.mean import MeanModel
+from opelint.stats.bets import TOLERANCE
+from opelint.stats.describe import Passes, describe_log
+from opelint.stats.evaluate import Measured, evaluate
+from opelint.stats.oracle import contributions, validate
+from opelint.stats.results import OracleFacts
+from opelint.summary.duplicates import find_duplicates
+from opelint.summary.engine import Engine
+from opelint.summary.profile import Profile, profile_log
+from opelint.summary.setup import Setup
+from opelint.summary.summary import summarise
+from opelint.words import figure, percent, quoted
+
+
+def consult_oracle(
+    engine: Engine, study: Study, log: Log, selection: Selection, measured: Mapping[str, Measured]
+) -> tuple[OracleFacts, dict[str, Measured]]:
+    """The validation, and `measured` with the oracle's values filled in.
+
+    Weighting each row by its cell's observed frequency makes SNIPS the policy's probabilities
+    times the table of mean rewards, and gives that value the headline's interval.
+    """
+    profile = profile_log(engine, log)
+    _require_uniform(log, profile)
+    duplicates = find_duplicates(engine, log)
+    cells = profile.cells
+    tables, reasons = _applicable(study, log)
+    setup = replace(
+        Setup.of(profile, duplicates, study.options),
+        model=MeanModel.fit(cells, profile.used_rows, False),
+    )
+    if "row_weight" not in log.roles:
+        setup.frequencies = cells.weight / cells.position_weight()
+    passes = Passes(log, profile, duplicates, setup, summarise(engine, log, tables, setup), {})
+    facts = describe_log(passes)
+    linter = Linter(selection)
+    linter.run(
+        [rule for code, rule in all_rules().items() if code.startswith("LOG")],
+        Evidence(facts, {}, study.model.facts, None),
+    )
+    if errors := linter.errors_against(None):
+        raise OpelintError(
+            f"{log.name} cannot be the oracle. {errors[0].code}: {errors[0].message}"
+        )
+    oracle = evaluate(passes, tables, study.options)
+    reasons |= {name: why for name, found in oracle.items() if (why := _objection(found))}
+    oracle = {name: found for name, found in oracle.items() if name not in reasons}
+    filled = dict(measured)
+    for name, found in oracle.items():
+        evaluation = replace(
+            measured[name].evaluation,
+            oracle=found.evaluation.value,
+            oracle_contributions=contributions(passes, name),
+        )
+        filled[name] = replace(measured[name], evaluation=evaluation)
+    return validate(facts, oracle, measured, reasons), filled
+
+
+def _require_uniform(log: Log, profile: Profile) -> None:
+    propensity = pl.col("propensity")
+    ends = profile.sample.group_by("position").agg(low=propensity.min(), high=propensity.max())
+    uneven = ends.filter(pl.col("high") > TOLERANCE * pl.col("low"))
+    if uneven.height or not profile.used_rows:
+        span = profile.propensity_span
+        found = f"run from {figure(span.low)} to {figure(span.high)}" if span else "are unusable"
+        raise OpelintError(
+            f"{log.name} cannot be the oracle, since it is not uniformly randomised: its "
+            f"propensities {found}. Give --oracle a log in which all actions were equally likely."
+        )
+
+
+def _applicable(study: Study, log: Log) -> tuple[list[KeyedTable], dict[str, str]]:
+    """The candidates as they apply to the oracle's log, and why the others do not."""
+    tables, reasons = [], {}
+    for table in study.candidates:
+        layout = table.layout
+        if table.inline and layout.has_action and "available_actions" in log.roles:
+            tables.append(uniform_policy(log, pl.Series()))
+            continue
+        found = {key.alias: log.key(key.alias) for key in layout.keys}
+        columns = {alias: column for alias, column in found.items() if column is not None}
+        if layout.per_event:
+            reason = "it is defined only for the events of the other log"
+        elif lacking := [key.name for key in layout.keys if key.alias not in columns]:
+            reason = f"the oracle's log has no {quoted(lacking)}"
+        else:
+            tables.append(replace(table, log_columns=columns))
+            continue
+        reasons |= dict.fromkeys(layout.names, reason)
+    return tables, reasons
+
+
+def _objection(found: Measured) -> str | None:
+    policy = found.evaluation
+    if policy.clues.uncovered:
+        return f"it has no entry for row {policy.clues.uncovered.rows[0]:,} of the oracle's log"
+    if policy.missing_support:
+        return f"the oracle's log lacks {percent(policy.missing_support)} of its choices"
+    return None
