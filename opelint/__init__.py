@@ -10,12 +10,14 @@ from opelint.errors import OpelintError
 
 if TYPE_CHECKING:
     from opelint.api.check import check as check
+    from opelint.api.obp import from_obp as from_obp
     from opelint.report.model import Report as Report
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "check": "api.check",
+    "from_obp": "api.obp",
     "Report": "report.model",
 }
 __all__ = ["OpelintError", "__version__"]

@@ -1,7 +1,8 @@
 """Several files as one table."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,11 +10,13 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.files import File
+from opelint.inputs.formats.streaming import lazily
 from opelint.inputs.numbers import is_text
 from opelint.inputs.table import Table, count_rows, named
 from opelint.words import quoted
 
 EXACT_IN_FLOAT = 2**53
+MAX_STREAMS = 128
 
 
 def with_partition(table: Table, file: File) -> Table:
@@ -38,18 +41,34 @@ def combine(tables: Sequence[Table], name: str) -> Table:
     left_out: Counter[str] = Counter()
     for table in tables:
         left_out.update(table.left_out)
+    parts = [t.parts[0] if t.schema == schema else t.parts[0].select(conformed) for t in tables]
+    seekable = all(table.seekable for table in tables)
     return Table(
         name,
-        tuple(t.parts[0] if t.schema == schema else t.parts[0].select(conformed) for t in tables),
+        tuple(parts if seekable else _chained(parts, schema, name)),
         schema,
-        seekable=all(table.seekable for table in tables),
+        seekable=seekable,
         left_out=dict(left_out),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
-        part_names=tuple(table.name for table in tables) if len(tables) > 1 else (),
+        files=tuple(zip((table.name for table in tables), parts, strict=True)),
         counters=tuple(
             t.counters[0] if t.counters else partial(count_rows, t.parts[0]) for t in tables
         ),
     )
+
+
+def _chained(parts: list[pl.LazyFrame], schema: pl.Schema, name: str) -> list[pl.LazyFrame]:
+    """polars takes quadratic time over a union of streamed files, so many go in runs."""
+    size = math.ceil(len(parts) / MAX_STREAMS)
+    if size == 1:
+        return parts
+    runs = (parts[start : start + size] for start in range(0, len(parts), size))
+    return [lazily(name, partial(_one_after_another, run), schema) for run in runs]
+
+
+def _one_after_another(parts: list[pl.LazyFrame], columns: list[str]) -> Iterator[pl.DataFrame]:
+    for part in parts:
+        yield from part.select(map(named, columns)).collect_batches()
 
 
 def _check_columns(table: Table, first: Table) -> None:
@@ -62,22 +81,23 @@ def _check_columns(table: Table, first: Table) -> None:
 
 
 def _common_type(column: str, tables: Sequence[Table]) -> pl.DataType:
-    holders = {table.schema[column]: table for table in reversed(tables)}
-    dtypes = [dtype for dtype in holders if dtype != pl.Null] or [pl.Null()]
-    first = next((t.schema[column] for t in tables if t.schema[column] != pl.Null), dtypes[0])
-    if len(dtypes) == 1:
+    holders: dict[pl.DataType, str] = {}
+    for table in tables:
+        holders.setdefault(table.schema[column], table.name)
+    first, *others = [dtype for dtype in holders if dtype != pl.Null] or [pl.Null()]
+    if not others:
         return first
-    for dtype in dtypes:
+    for dtype in others:
         if _family(dtype) != _family(first):
             raise OpelintError(
-                f"column '{column}' is {dtype} in {holders[dtype].name} but {first} in "
-                f"{holders[first].name}. Save it with one type."
+                f"column '{column}' is {dtype} in {holders[dtype]} but {first} in "
+                f"{holders[first]}. Save it with one type."
             )
     if is_text(first):
         return pl.String()
     if first in (pl.Datetime, pl.Date):
         return pl.Datetime("us", "UTC")
-    samples = [pl.LazyFrame(schema={"": dtype}) for dtype in dtypes]
+    samples = [pl.LazyFrame(schema={"": dtype}) for dtype in holders]
     common = pl.concat(samples, how="vertical_relaxed").collect_schema()[""]
     if not common.is_float():
         return common

@@ -13,7 +13,7 @@ import polars as pl
 from opelint.errors import OpelintError
 
 HEAD_BYTES = 2**18
-CHUNK_BYTES = 2**23
+CHUNK_BYTES = 2**22
 
 _CODECS = {
     b"\x1f\x8b": "gzip",
@@ -127,4 +127,6 @@ def reading(name: str) -> Iterator[None]:
 
 def gist(error: BaseException) -> str:
     words = without_credentials(getattr(error, "strerror", None) or str(error))
-    return words.strip().partition("\n")[0][:300].rstrip(". ")
+    # A store's client also repeats the query without its URL.
+    words = re.sub(r"\?\S*=\S*|\s*\(path: .*", "", words)
+    return words.strip().partition("\n")[0][:300].rstrip(".: ")

@@ -5,8 +5,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
+
+import polars as pl
 
 from opelint.errors import OpelintError, suggest
 from opelint.inputs.files import File, is_url, reading, without_credentials
@@ -32,12 +36,11 @@ class Listing:
 def list_files(sources: Sequence[str]) -> Listing:
     """Sources keep the order in which they were given; what each expands to is sorted."""
     found = Listing()
-    shared = os.path.commonprefix([_slashes(source) for source in sources])
-    root = _WILDCARD.split(shared)[0].rpartition("/")[0]
+    root = _shared_folders(sources)
     for source in sources:
         with reading(without_credentials(source)):
             names, is_folder = _expand_url(source) if is_url(source) else _expand_path(source)
-        below = _slashes(source) if is_folder and len(sources) == 1 else root
+        below = len(_steps(source)) if is_folder and len(sources) == 1 else root
         files = [_file(name, below) for name in names]
         if is_folder:
             tables = [file for file in files if file.extension in EXTENSIONS] or files
@@ -55,14 +58,14 @@ def list_files(sources: Sequence[str]) -> Listing:
 
 
 def _expand_path(source: str) -> tuple[list[str], bool]:
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
+    path = _local(source)
     if source and path.is_dir():
         return sorted(_walk(path)), True
     if path.is_file():
         return [str(path) if source.startswith("~") else source], False
     if source and path.exists():
         raise OpelintError(
-            f"{source} is a pipe or a device, and inputs are read more than once. Save it as a file."
+            f"{source} is a pipe or a device, and inputs are read twice. Save it as a file."
         )
     if not _WILDCARD.search(source):
         neighbours = [file.name for file in path.parent.glob("*")]
@@ -84,12 +87,20 @@ def _expand_url(url: str) -> tuple[list[str], bool]:
     # No public function of polars lists a store without reading the files.
     from polars.io._expand_paths import _expand_paths
 
-    names = sorted(_expand_paths(url).collect().to_series())
-    if names == [url]:
-        return names, False
+    is_folder = not _WILDCARD.search(url)
+    try:
+        pattern = url.rstrip("/") + "/**/*" if is_folder else url
+        names = sorted(_expand_paths(pattern).collect().to_series())
+    except (OSError, pl.exceptions.PolarsError):
+        # One may have the right to read an object, but not to list the store.
+        if not is_folder or url.endswith("/"):
+            raise
+        names = []
+    if is_folder and not names and not url.endswith("/"):
+        return [url], False
     for name in names:
         _refuse_table_logs(url, name.split("/"))
-    return [name for name in names if not _hides(url, name)], not _WILDCARD.search(url)
+    return [name for name in names if not _hides(url, name)], is_folder
 
 
 def _walk(folder: Path) -> Iterator[str]:
@@ -107,9 +118,11 @@ def _is_hidden(name: str) -> bool:
 
 def _hides(pattern: str, match: str) -> bool:
     """Whether a match lies under a hidden name that the pattern did not ask for."""
-    fixed = _WILDCARD.split(_slashes(pattern))[0]
-    asked = fixed.count("/") + _is_hidden(fixed.rpartition("/")[2])
-    return any(map(_is_hidden, _slashes(match).split("/")[asked:]))
+    asked = _steps(pattern)
+    return any(
+        _is_hidden(step) and not any(_is_hidden(own) and fnmatch(step, own) for own in asked)
+        for step in _steps(match)
+    )
 
 
 def _refuse_table_logs(source: str, names: Sequence[str]) -> None:
@@ -120,24 +133,29 @@ def _refuse_table_logs(source: str, names: Sequence[str]) -> None:
         )
 
 
-def _file(name: str, below: str) -> File:
-    """Only `key=value` folders below the part of the path that all files share are partitions."""
-    public = without_credentials(name)
-    folders = _slashes(public).split("/")[
-        len(below.rstrip("/").split("/")) if below not in ("", ".") else 0 : -1
-    ]
-    pairs = [folder.split("=", 1) for folder in folders if "=" in folder]
+def _shared_folders(sources: Sequence[str]) -> int:
+    """How many leading folders all sources spell out alike."""
+    levels = zip(*(_steps(source)[:-1] for source in sources), strict=False)
+    return len(list(takewhile(lambda s: len(set(s)) == 1 and not _WILDCARD.search(s[0]), levels)))
+
+
+def _file(name: str, below: int) -> File:
+    """Only `key=value` folders below those that the user spelled out are partitions."""
+    pairs = [folder.split("=", 1) for folder in _steps(name)[below:-1] if "=" in folder]
     partition = {
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in pairs
     }
-    return File(public, name if is_url(name) else os.path.realpath(name), partition)
+    location = name if is_url(name) else os.path.realpath(name)
+    return File(without_credentials(name), location, partition)
 
 
-def _slashes(source: str) -> str:
-    if is_url(source):
-        return without_credentials(source)
-    return Path(os.path.expanduser(source)).as_posix()  # noqa: PTH111
+def _steps(source: str) -> tuple[str, ...]:
+    return Path(without_credentials(source) if is_url(source) else _local(source)).parts
+
+
+def _local(source: str) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
 
 
 def _refuse_repeats(files: Sequence[File]) -> None:

@@ -1,6 +1,6 @@
 """Numbers as people and spreadsheets write them."""
 
-from functools import partial
+import math
 
 import polars as pl
 
@@ -28,16 +28,18 @@ def from_stored(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return pl.when(values.is_not_null()).then(pl.lit(NAN))
 
 
-def from_text(text: pl.Expr, mark: str | None, place: str) -> pl.Expr:
+def from_text(text: pl.Series, mark: str | None, place: str) -> pl.Series:
     """The same for text. `mark` settles 1,234 and 1.234; without it the first is refused."""
+    plain = text
     if mark == ",":
-        with_point = text.str.replace(",", ".", literal=True)
-        plain = _float(pl.when(~text.str.contains(".", literal=True)).then(with_point))
-    else:
-        plain = _float(text)
-    # polars skips a branch that no row takes, so a clean column pays only for the cast.
-    is_read = plain.is_not_null() | text.is_null()
-    return pl.when(is_read).then(plain.fill_nan(None)).otherwise(_spelled(text, mark, place))
+        plain = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
+    rows = (numbers.is_null() & text.is_not_null()).arg_true()
+    spellings = text[rows].unique(maintain_order=True)
+    meanings = _spelled(spellings, mark, place)
+    return numbers.fill_nan(None).scatter(rows, text[rows].replace_strict(spellings, meanings))
 
 
 def decimal_marks(sample: pl.DataFrame) -> dict[str, str | None]:
@@ -59,22 +61,19 @@ def decimal_marks(sample: pl.DataFrame) -> dict[str, str | None]:
     return {column: mark_of(column) for column in sample.columns}
 
 
-def _spelled(text: pl.Expr, mark: str | None, place: str) -> pl.Expr:
-    word = text.str.strip_chars().str.to_lowercase()
-    bare = _bare(text)
+def _spelled(text: pl.Series, mark: str | None, place: str) -> pl.Series:
+    """Whatever a plain cast does not read."""
+    word, bare = pl.col("word"), pl.col("bare")
+    cells = text.to_frame().select(
+        word=pl.first().str.strip_chars().str.to_lowercase(), bare=_bare(pl.first())
+    )
     if mark is None:
-        bare = bare.map_batches(partial(_refuse_ambiguous, place), pl.String, is_elementwise=True)
+        _refuse_ambiguous(cells["bare"], place)
     usual, other = (",", ".") if mark == "," else (".", ",")
     number = pl.coalesce(_with_mark(bare, usual), _with_mark(bare, other))
-    return (
-        pl.when(word.is_in(EMPTY))
-        .then(None)
-        .when(word.is_in(list(TRUTH)))
-        .then(word.replace_strict(TRUTH, default=None))
-        .otherwise(
-            (number / pl.when(word.str.ends_with("%")).then(100).otherwise(1)).fill_null(NAN)
-        )
-    )
+    scale = pl.when(word.str.ends_with("%")).then(100).otherwise(1)
+    meaning = pl.coalesce(word.replace_strict(TRUTH, default=None), number / scale, NAN)
+    return cells.select(pl.when(~word.is_in(EMPTY)).then(meaning)).to_series()
 
 
 def _bare(text: pl.Expr) -> pl.Expr:
@@ -97,13 +96,12 @@ def _has_decimal(bare: pl.Expr, mark: str) -> pl.Expr:
     return only_so & bare.str.contains(mark, literal=True)
 
 
-def _refuse_ambiguous(place: str, bare: pl.Series) -> pl.Series:
+def _refuse_ambiguous(bare: pl.Series, place: str) -> None:
     for text in bare.filter(bare.str.contains(_LEADING_GROUP + ",[0-9]{3}$")).head(1):
         raise OpelintError(
             f"{place} holds '{text}', which may be {text.replace(',', '')} or "
             f"{text.replace(',', '.')}. Give --decimal-mark point or --decimal-mark comma."
         )
-    return bare
 
 
 def _float(text: pl.Expr) -> pl.Expr:

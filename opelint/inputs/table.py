@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
 
-from opelint.errors import OpelintError
 from opelint.inputs import numbers, times
 from opelint.inputs.files import reading
 from opelint.options.log import ReadOptions
@@ -24,7 +23,7 @@ class Table:
     name: str
     """What messages and reports call it: the path as the user gave it, or a word for a frame."""
     parts: tuple[pl.LazyFrame, ...]
-    """The files in order, with one schema and no empty rows."""
+    """The files, or runs of them, in order, with one schema and no empty rows."""
     schema: pl.Schema
     paths: tuple[Path, ...] = ()
     """The local files behind it, which no output may replace."""
@@ -34,9 +33,10 @@ class Table:
     """Records that are not decisions, counted by their plural description."""
     notes: tuple[str, ...] = ()
     """Sentences about the reading that every report must carry."""
-    part_names: tuple[str, ...] = ()
+    files: tuple[tuple[str, pl.LazyFrame], ...] = ()
+    """Each file's name and rows, to find a damaged one."""
     counters: tuple[Callable[[], int], ...] = ()
-    """For each part, a cheaper way to its height than reading it."""
+    """For each file, a cheaper way to its height than reading it."""
     options: ReadOptions = field(default_factory=ReadOptions)
     _date_orders: dict[str, str | None] = field(default_factory=dict, init=False, repr=False)
 
@@ -57,10 +57,10 @@ class Table:
         """The column as Float64: null where it is empty, NaN where it is not a number."""
         if not numbers.is_text(self.schema[column]):
             return numbers.from_stored(named(column), self.schema[column]).alias(column)
-        text = named(column).cast(pl.String)
-        return numbers.from_text(text, self._decimal_mark(column), self._place(column)).alias(
-            column
+        read = partial(
+            numbers.from_text, mark=self._decimal_mark(column), place=self._place(column)
         )
+        return named(column).cast(pl.String).map_batches(read, pl.Float64, is_elementwise=True)
 
     def time(self, column: str) -> pl.Expr:
         """The column as Int64 microseconds since 1970 in UTC; null where it is not a time."""
@@ -87,9 +87,9 @@ class Table:
                 yield
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
                 # polars does not say which of several files it failed on.
-                for name, part in zip(self.part_names, self.parts, strict=False):
+                for name, rows in self.files if len(self.files) > 1 else ():
                     with reading(name):
-                        part.select(pl.all().hash().max()).collect()
+                        rows.select(pl.all().hash().max()).collect()
                 raise
 
     def _place(self, column: str) -> str:

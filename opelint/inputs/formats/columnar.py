@@ -27,7 +27,7 @@ def read_arrow(file: File) -> Table:
         return _read(file, pl.scan_ipc, b"ARROW1")
     with _stream(file) as reader:
         schema = pl.DataFrame(reader.schema.empty_table()).schema
-    frame = lazily(file, partial(_stream_batches, file), schema)
+    frame = lazily(file.name, partial(_stream_batches, file), schema)
     return from_frame(frame, file.name, seekable=False)
 
 
@@ -36,7 +36,7 @@ def _read(file: File, scan: Scan, last_bytes: bytes) -> Table:
     if file.codec:
         with _unpacked(file) as path:
             schema = scan(path).collect_schema()
-        frame = lazily(file, partial(_unpacked_batches, file, scan), schema)
+        frame = lazily(file.name, partial(_unpacked_batches, file, scan), schema)
         return from_frame(frame, file.name, seekable=False)
     if not file.is_remote:
         with file.open() as stream:

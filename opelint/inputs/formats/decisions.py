@@ -59,7 +59,7 @@ class Survey:
     def tables(self, columns: Mapping[str, pl.Expr], notes: tuple[str, ...] = ()) -> list[Table]:
         tables = []
         for found in self.files:
-            frame = lazily(found.file, found.batches, self.schema).select(**columns)
+            frame = lazily(found.file.name, found.batches, self.schema).select(**columns)
             table = Table(
                 found.file.name,
                 (frame,),

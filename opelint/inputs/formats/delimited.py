@@ -8,14 +8,22 @@ the header has.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import polars as pl
 
-from opelint.errors import OpelintError
 from opelint.inputs.files import File
 from opelint.inputs.formats.header import Header, find_header
-from opelint.inputs.formats.streaming import Block, after_last_line, blocks, lazily, occurrences
+from opelint.inputs.formats.streaming import (
+    Block,
+    after_last_line,
+    blocks,
+    count_lines,
+    each_block,
+    lazily,
+    occurrences,
+)
 from opelint.inputs.frames import refuse_repeated_columns
 from opelint.inputs.table import Table
 
@@ -33,8 +41,8 @@ def read(file: File) -> Table:
     line = top.split(b"\n", header.last_line)[header.first_line - 1 : header.last_line]
     reader = _Reader(file, header, columns, b"\n".join(line).removesuffix(b"\r"))
     schema = pl.Schema(dict.fromkeys(columns, pl.String()))
-    frame = lazily(file, reader.batches, schema)
-    return Table(file.name, (frame,), schema, seekable=False, counters=(reader.count_lines,))
+    frame = lazily(file.name, reader.batches, schema)
+    return Table(file.name, (frame,), schema, seekable=False, counters=(reader.count,))
 
 
 def _top(file: File) -> tuple[bytes, Header]:
@@ -73,23 +81,24 @@ class _Reader:
         bare = re.sub(_QUOTED, b"q", self.header_line)
         return self.separator + b" " in bare or b" " + self.separator in bare
 
-    def count_lines(self) -> int:
+    def count(self) -> int:
         found = blocks(self.file, skip_lines=self.header.last_line)
-        return sum(block.newlines + (not block.data.endswith(b"\n")) for block in found)
+        return sum(block.lines for block in found)
 
     def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        place_of = {column: place for place, column in enumerate(self.columns)}
-        places = [place_of[column] for column in columns]
         record = "row, or unclosed quote,"
-        for block in blocks(self.file, self._cut, skip_lines=self.header.last_line, record=record):
-            self._check_last_line(block)
-            cells = self._rows(block, places)
-            texts = [pl.col(str(place)) for place in places]
-            if self.is_padded:
-                texts = [text.str.strip_chars(" ").replace("", None) for text in texts]
-            if b"'" in block.data:
-                texts = [text.str.replace(f"^'({FORMULA})", "${1}") for text in texts]
-            yield cells.select(map(pl.Expr.alias, texts, columns))
+        found = blocks(self.file, self._cut, skip_lines=self.header.last_line, record=record)
+        return each_block(partial(self._batch, columns), found)
+
+    def _batch(self, columns: list[str], block: Block) -> pl.DataFrame:
+        self._check_last_line(block)
+        places = [self.columns.index(column) for column in columns]
+        texts = [pl.col(str(place)) for place in places]
+        if self.is_padded:
+            texts = [text.str.strip_chars(" ").replace("", None) for text in texts]
+        if b"'" in block.data:
+            texts = [text.str.replace(f"^'({FORMULA})", "${1}") for text in texts]
+        return self._rows(block, places).select(map(pl.Expr.alias, texts, columns))
 
     def _has_quoted_cells(self, data: bytes) -> bool:
         """If no cell starts with a quote, quotes are just text, as in 27" monitor."""
@@ -113,9 +122,9 @@ class _Reader:
         if self.is_padded and b'"' in data:
             data = re.sub(rb" *(%b) *" % _QUOTED, rb"\1", data)
         # More cells than bytes means blank lines, which would take far more memory once parsed.
-        if block.newlines * len(self.columns) <= len(data):
+        if block.lines * len(self.columns) <= len(data):
             cells = self._parse(block, data, places)
-            is_blank = pl.all_horizontal((pl.nth(0, -1) < "!").fill_null(True))
+            is_blank = ((pl.first() < "!") & (pl.last() < "!")).fill_null(True)
             name, first = self.header.cells[0], pl.first().fill_null("")
             if not cells.select(
                 (is_blank | (first == name) | (first == "\ufeff" + name)).any()
@@ -132,26 +141,29 @@ class _Reader:
         return re.sub(rb"(?m)^(?:%b)\r?(?:\n|\Z)|(%b)" % (filler, kept), rb"\1", data)
 
     def _parse(self, block: Block, data: bytes, places: list[int]) -> pl.DataFrame:
-        width = len(self.columns)
+        width, is_quoted = len(self.columns), self._has_quoted_cells(data)
         scan = pl.scan_csv(
             # The first line keeps polars from guessing at the width, or at a compression.
             self.separator * width + b"\n" + data,
             has_header=False,
             separator=self.header.separator,
-            quote_char='"' if self._has_quoted_cells(data) else None,
+            quote_char='"' if is_quoted else None,
             schema={str(place): pl.String for place in range(width + 1)},
             truncate_ragged_lines=True,
         )
         try:
             cells = scan.select(map(str, sorted({0, *places, width}))).collect().slice(1)
         except pl.exceptions.PolarsError:
-            raise self._diagnosis(block) from None
-        if (cells[str(width)].drop_nulls().str.strip_chars() != "").any():
-            raise self._diagnosis(block)
+            self._check_rows(block)
+            raise
+        # Two stray quotes can swallow the rows between them, as if a cell held line breaks.
+        spans_lines = is_quoted and cells.height < count_lines(data)
+        if spans_lines or cells[str(width)].null_count() < cells.height:
+            self._check_rows(block)
         return cells.drop(str(width))
 
-    def _diagnosis(self, block: Block) -> OpelintError:
-        """Find the first row at fault in a block that is known to hold one."""
+    def _check_rows(self, block: Block) -> None:
+        """Refuse the first row that is not strictly CSV. Too slow for blocks under no suspicion."""
         block.text()
         separator, width = re.escape(self.separator), len(self.columns)
         cell = rb"[^%b\n]*+" % separator
@@ -162,21 +174,21 @@ class _Reader:
         row = rb'%b%b{0,%d}(?:%b(?: *|""))*%b' % (cell, more, width - 1, separator, end)
         sound = re.match(rb"(?:%b)*+" % row, block.data)
         start = sound.end() if sound else 0
+        if start == len(block.data):
+            return
         if re.compile(cell + more + b"*" + end).match(block.data, start):
             problem = f"the row has more cells than the header's {width:,}"
             remedy = f"Put quotes around cells that hold {self.header.separator!r}"
-            return block.fault_at(start, f"{problem}. {remedy}")
-        return block.fault_at(
-            start, 'a quote is not closed. Put such a cell in quotes, and write its own as ""'
-        )
+            raise block.fault_at(start, f"{problem}. {remedy}")
+        remedy = 'Put a cell that holds quotes in quotes, and write its own as ""'
+        raise block.fault_at(start, f"a quote is not closed. {remedy}")
 
     def _check_last_line(self, block: Block) -> None:
-        start = block.data.rfind(b"\n", 0, len(block.data.rstrip(b"\r\n \t,;"))) + 1
-        line = block.data[start:].partition(b"\n")[0]
+        start = block.data.rfind(b"\n", 0, -1) + 1
+        line = block.data[start:]
         if _TOTALS.match(line) and b"" in map(bytes.strip, line.split(self.separator)):
             raise block.fault_at(start, "this is a row of totals, not of data. Remove it")
-        # Only a last line without a line end makes a block without one.
-        if block.newlines or not line.strip(b' \t\r"' + self.separator):
+        if b"\n" in block.data or not line.strip(b' \t\r"' + self.separator):
             return
         if re.sub(_QUOTED, b"", line).count(self.separator) + 1 < len(self.columns):
             raise block.fault_at(0, "the file ends in the middle of a row. It may be cut off")

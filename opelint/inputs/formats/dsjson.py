@@ -10,7 +10,7 @@ import polars as pl
 from opelint.inputs.files import File
 from opelint.inputs.formats import jsonl
 from opelint.inputs.formats.decisions import Survey, first_fault
-from opelint.inputs.formats.streaming import Block, blocks
+from opelint.inputs.formats.streaming import Block, blocks, each_block
 from opelint.inputs.table import Table
 from opelint.words import count
 
@@ -33,7 +33,6 @@ _OTHER_PROBLEMS = {
     b"_slots": "a conditional contextual bandit or slates event",
     b"_label_ca": "a continuous-action event",
 }
-_OTHER_PROBLEM = re.compile(rb'"(_slots|_label_ca)"\s*:')
 _CHECKPOINT = re.compile(rb"\n\[[^\n]*")
 
 
@@ -54,14 +53,18 @@ def read(files: Sequence[File]) -> list[Table]:
 
 
 def _records(file: File) -> Iterator[pl.DataFrame]:
-    for block in blocks(file):
-        if other := _OTHER_PROBLEM.search(block.data):
-            problem = f"{other[1].decode()} marks {_OTHER_PROBLEMS[other[1]]}"
-            raise block.fault_at(other.start(), f"{problem}. Only contextual bandit logs are read")
-        data, checkpoints = _CHECKPOINT.subn(b"\n", b"\n" + block.data)
-        records = _parse(replace(block, data=data[1:]))
-        reason = pl.lit("checkpoint lines")
-        yield pl.concat([records, records.clear(checkpoints).with_columns(left_out=reason)])
+    return each_block(_block_records, blocks(file))
+
+
+def _block_records(block: Block) -> pl.DataFrame:
+    for key, problem in _OTHER_PROBLEMS.items():
+        if found := re.search(key + rb'"(?<="%b")\s*:' % key, block.data):
+            problem = f"{key.decode()} marks {problem}. Only contextual bandit logs are read"
+            raise block.fault_at(found.start(), problem)
+    data, checkpoints = _CHECKPOINT.subn(b"\n", b"\n" + block.data)
+    records = _parse(replace(block, data=data[1:]))
+    reason = pl.lit("checkpoint lines")
+    return pl.concat([records, records.clear(checkpoints).with_columns(left_out=reason)])
 
 
 def _parse(block: Block) -> pl.DataFrame:

@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.files import File, gist, reading
-from opelint.inputs.formats.streaming import Block, blocks, lazily
+from opelint.inputs.formats.streaming import Block, Result, blocks, each_block, lazily
 from opelint.inputs.frames import tidy_columns
 from opelint.inputs.table import Table, named
 
@@ -18,8 +19,6 @@ MAX_KEYS = 2_000
 """Of a record, or of one object in it. An object with more stays text."""
 
 _NOT_FINITE = re.compile(rb'":(?<!\\":) ?(NaN|-?Infinity)(?=\s*[,}])')
-
-Result = TypeVar("Result")
 
 
 def read(files: Sequence[File]) -> list[Table]:
@@ -29,15 +28,15 @@ def read(files: Sequence[File]) -> list[Table]:
     for file in files:
         heights.append(0)
         with reading(file.name):
-            for block in blocks(file):
-                keys = _merged(keys, parse(block, _infer))
-                heights[-1] += block.newlines + (not block.data.endswith(b"\n"))
+            for found, lines in each_block(_survey, blocks(file)):
+                keys = _merged(keys, found)
+                heights[-1] += lines
                 if len(keys) > MAX_KEYS:
                     raise file.fault(f"its records have more keys than the limit of {MAX_KEYS:,}")
     schema = pl.Schema({key: _text_type(dtype) for key, dtype in keys.items()})
     tables = []
     for file, height in zip(files, heights, strict=True):
-        frame = tidy_columns(lazily(file, partial(_batches, file, schema), schema), file.name)
+        frame = tidy_columns(lazily(file.name, partial(_batches, file, schema), schema), file.name)
         counters = (partial(int, height),)
         tables.append(
             Table(file.name, (frame,), frame.collect_schema(), seekable=False, counters=counters)
@@ -53,10 +52,10 @@ def decode(data: bytes, schema: Mapping[str, Any]) -> pl.DataFrame:
 
 def parse(block: Block, parser: Callable[[bytes], Result]) -> Result:
     """Apply `parser` to the block; if it refuses, find the line that it refuses."""
-    data = block.data
-    if b"N" in data or b"I" in data:
-        # Python's json module writes these words, which JSON lacks.
-        data = _NOT_FINITE.sub(rb'":"\1"', data)
+    with suppress(pl.exceptions.PolarsError):
+        return parser(block.data)
+    # Python's json module writes NaN and Infinity, which JSON lacks.
+    data = _NOT_FINITE.sub(rb'":"\1"', block.data)
     try:
         return parser(data)
     except pl.exceptions.PolarsError as error:
@@ -90,6 +89,10 @@ def _refusal(file: File, text: bytes, line: int, failure: Exception) -> OpelintE
     return file.fault(f"a value is not of the expected type ({gist(failure)})", line)
 
 
+def _survey(block: Block) -> tuple[pl.Schema, int]:
+    return parse(block, _infer), block.lines
+
+
 def _infer(data: bytes) -> pl.Schema:
     return pl.scan_ndjson(b"{}\n" + data, infer_schema_length=None).collect_schema()
 
@@ -116,10 +119,13 @@ def _text_type(dtype: Any) -> pl.DataType:
 
 
 def _batches(file: File, schema: pl.Schema, columns: list[str]) -> Iterator[pl.DataFrame]:
+    return each_block(partial(_batch, schema, columns), blocks(file))
+
+
+def _batch(schema: pl.Schema, columns: list[str], block: Block) -> pl.DataFrame:
     is_empty = pl.all_horizontal(pl.all().is_null())
-    some = {key: schema[key] for key in (*schema.names()[:1], *columns)}
-    for block in blocks(file):
-        rows = parse(block, partial(decode, schema=some))
-        if rows.select(is_empty.any()).item():
-            rows = parse(block, partial(decode, schema=schema)).filter(~is_empty)
-        yield rows.select(map(named, columns))
+    some = {key: schema[key] for key in (schema.names()[0], *columns)}
+    rows = parse(block, partial(decode, schema=some))
+    if rows.select(is_empty.any()).item():
+        rows = parse(block, partial(decode, schema=schema)).filter(~is_empty)
+    return rows.select(map(named, columns))

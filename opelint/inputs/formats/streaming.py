@@ -1,9 +1,13 @@
 """Reading a file piece by piece, in bounded memory, behind a LazyFrame."""
 
 import codecs
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -12,7 +16,9 @@ from opelint.errors import OpelintError
 from opelint.inputs.files import File, reading
 
 MAX_RECORD_BYTES = 32 * 2**20
+MAX_THREADS = 6
 
+Result = TypeVar("Result")
 Batches = Callable[[list[str]], Iterator[pl.DataFrame]]
 """Reads a file from its start, and gives these columns, in this order."""
 
@@ -24,7 +30,7 @@ class Block:
     file: File
     data: bytes
     first_line: int
-    newlines: int
+    lines: int
 
     def fault_at(self, offset: int, problem: str) -> OpelintError:
         return self.file.fault(problem, self.first_line + self.data.count(b"\n", 0, offset))
@@ -58,11 +64,11 @@ def blocks(
             raise file.fault(f"the {record} that starts here is longer than {limit}", line)
         if line > skip_lines and (end := cut(pending)):
             data, pending = pending[:end], pending[end:]
-            block = Block(file, data, line, occurrences(data, b"\n"))
+            block = Block(file, data, line, count_lines(data))
             yield block
-            line += block.newlines
+            line += block.lines
     if pending and line > skip_lines:
-        yield Block(file, pending, line, pending.count(b"\n"))
+        yield Block(file, pending, line, count_lines(pending))
 
 
 def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -74,6 +80,23 @@ def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield chunk.replace(b"\r", b"\n") if returns_only else chunk
 
 
+def each_block(parse: Callable[[Block], Result], found: Iterator[Block]) -> Iterator[Result]:
+    """`map`, a few blocks at a time. The first goes alone, since a sample needs no more."""
+    yield from map(parse, islice(found, 1))
+    threads = min(pl.thread_pool_size(), MAX_THREADS)
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in found:
+            running.append(pool.submit(parse, block))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def count_lines(data: bytes) -> int:
+    return occurrences(data, b"\n") + (data[-1:] not in b"\n")
+
+
 def occurrences(data: bytes, byte: bytes) -> int:
     """`bytes.count`, several times faster and without holding the interpreter's lock."""
     import numpy as np
@@ -81,8 +104,8 @@ def occurrences(data: bytes, byte: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 
-def lazily(file: File, batches: Batches, schema: pl.Schema) -> pl.LazyFrame:
-    source = partial(_scan, file.name, batches, schema.names())
+def lazily(name: str, batches: Batches, schema: pl.Schema) -> pl.LazyFrame:
+    source = partial(_scan, name, batches, schema.names())
     return register_io_source(source, schema=schema, is_pure=True)
 
 
