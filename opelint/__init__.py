@@ -10,14 +10,28 @@ from opelint.errors import OpelintError
 
 if TYPE_CHECKING:
     from opelint.api.check import check as check
+    from opelint.api.derive import derive as derive
+    from opelint.api.fit import fit_model as fit_model
     from opelint.api.obp import from_obp as from_obp
+    from opelint.api.split import split as split
+    from opelint.lab import benchmark as benchmark
+    from opelint.lab import experiment as experiment
+    from opelint.lab import replay as replay
+    from opelint.lab import simulate as simulate
     from opelint.report.model import Report as Report
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "check": "api.check",
+    "derive": "api.derive",
+    "split": "api.split",
+    "fit_model": "api.fit",
     "from_obp": "api.obp",
+    "benchmark": "lab",
+    "experiment": "lab",
+    "replay": "lab",
+    "simulate": "lab",
     "Report": "report.model",
 }
 __all__ = ["OpelintError", "__version__"]

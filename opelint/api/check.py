@@ -13,7 +13,7 @@ from opelint.inputs.sources import Source
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.options.check import CheckOptions
-from opelint.options.config import with_config
+from opelint.options.config import parse_options
 from opelint.output import check_outputs
 from opelint.report.build import build_report
 from opelint.report.model import Report
@@ -31,7 +31,7 @@ def check(logs: Source, policies: Source = None, **options: Any) -> Report:
 
     Faults in the data become `Report.findings`. `OpelintError` means that no check was possible.
     """
-    return examine(logs, policies, CheckOptions.parse(with_config(CheckOptions, options)))[0]
+    return examine(logs, policies, parse_options(CheckOptions, options))[0]
 
 
 def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Report, Passes]:

@@ -7,9 +7,8 @@ import polars as pl
 
 from opelint.api.study import Study
 from opelint.errors import OpelintError
-from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
-from opelint.inputs.policies import uniform_policy
+from opelint.inputs.policies import transfer
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
@@ -25,7 +24,7 @@ from opelint.summary.engine import Engine
 from opelint.summary.profile import Profile, profile_log
 from opelint.summary.setup import Setup
 from opelint.summary.summary import summarise
-from opelint.words import figure, percent, quoted
+from opelint.words import figure, percent
 
 
 def consult_oracle(
@@ -40,7 +39,7 @@ def consult_oracle(
     _require_uniform(log, profile)
     duplicates = find_duplicates(engine, log)
     cells = profile.cells
-    tables, reasons = _applicable(study, log)
+    tables, reasons = transfer(study.candidates, log)
     setup = replace(
         Setup.of(profile, duplicates, study.options),
         model=MeanModel.fit(cells, profile.used_rows, False),
@@ -83,27 +82,6 @@ def _require_uniform(log: Log, profile: Profile) -> None:
             f"{log.name} cannot be the oracle, since it is not uniformly randomised: its "
             f"propensities {found}. Give --oracle a log in which all actions were equally likely."
         )
-
-
-def _applicable(study: Study, log: Log) -> tuple[list[KeyedTable], dict[str, str]]:
-    """The candidates as they apply to the oracle's log, and why the others do not."""
-    tables, reasons = [], {}
-    for table in study.candidates:
-        layout = table.layout
-        if table.inline and layout.has_action and "available_actions" in log.roles:
-            tables.append(uniform_policy(log, pl.Series()))
-            continue
-        found = {key.alias: log.key(key.alias) for key in layout.keys}
-        columns = {alias: column for alias, column in found.items() if column is not None}
-        if layout.per_event:
-            reason = "it is defined only for the events of the other log"
-        elif lacking := [key.name for key in layout.keys if key.alias not in columns]:
-            reason = f"the oracle's log has no {quoted(lacking)}"
-        else:
-            tables.append(replace(table, log_columns=columns))
-            continue
-        reasons |= dict.fromkeys(layout.names, reason)
-    return tables, reasons
 
 
 def _objection(found: Measured) -> str | None:

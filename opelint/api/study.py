@@ -9,7 +9,7 @@ from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import logging_distribution, open_policies, uniform_policy
 from opelint.inputs.sources import Source
-from opelint.models.choose import ModelChoice, choose_model
+from opelint.models.choose import ModelChoice
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.stats.describe import Passes
 from opelint.summary.duplicates import find_duplicates
@@ -34,7 +34,7 @@ class Study:
         if max(len(options.tau_sweep), len(options.shrinkage_sweep)) > MAX_SWEEP:
             raise OpelintError(f"a sweep can have at most {MAX_SWEEP} values.")
         log = open_log(logs, options)
-        return cls(log, open_policies(policies, log, options), choose_model(log, options), options)
+        return cls(log, open_policies(policies, log, options), ModelChoice(log, options), options)
 
     @property
     def paths(self) -> list[Path]:

@@ -3,17 +3,24 @@
 import os
 import signal
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
 
 from opelint import OpelintError, __version__
+from opelint.cli.benchmark import benchmark
 from opelint.cli.check import check
+from opelint.cli.derive import derive
+from opelint.cli.experiment import experiment
+from opelint.cli.replay import replay
+from opelint.cli.simulate import simulate
+from opelint.cli.split import split
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
-COMMANDS = (check,)
+COMMANDS = (check, split, derive, replay, simulate, experiment, benchmark)
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in COMMANDS:
@@ -41,6 +48,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A cancelled CI job cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="opelint")

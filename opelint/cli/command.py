@@ -13,6 +13,11 @@ from opelint.options.declare import Option, Options, declared
 
 Command = Callable[..., None]
 
+Logs = Annotated[str, typer.Argument(metavar="LOGS", help="The log: a file, folder, glob or URL.")]
+Policies = Annotated[
+    list[str] | None, typer.Argument(metavar="[POLICIES]...", help="Files of candidate policies.")
+]
+
 _CONFIG = typer.Option(
     metavar="FILE", help="Settings to use instead of the nearest opelint.toml or pyproject.toml."
 )

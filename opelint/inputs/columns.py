@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import polars as pl
+
 from opelint.errors import OpelintError, suggest
+from opelint.inputs.scan import Scan
 from opelint.inputs.table import Table
 from opelint.options.log import LogOptions
 from opelint.words import listing, quoted
@@ -23,6 +26,7 @@ ROLES = {
 }
 REQUIRED = ("action", "reward", "propensity")
 LISTS = ("available_actions", "logging_distribution")
+_GLANCE = 1_000
 
 
 def plain(name: str) -> str:
@@ -88,6 +92,18 @@ def require(table: Table, name: str, option: str) -> str:
             f"Its columns are {quoted(table.schema, most=12)}."
         )
     return column
+
+
+def numeric_columns(table: Table, columns: Sequence[str], min_share: float) -> list[str]:
+    """The columns in whose first rows at least this share of the values are numbers."""
+    columns = [name for name in columns if not table.schema[name].is_nested()]
+    if not columns:
+        return []
+    numbers = Scan(table, {str(at): table.number(name) for at, name in enumerate(columns)})
+    with table.reading():
+        head = numbers.whole().head(_GLANCE).collect()
+    shares = head.select(pl.all().is_not_nan().mean().fill_null(1)).row(0, named=True)
+    return [name for at, name in enumerate(columns) if shares[str(at)] >= min_share]
 
 
 def _no_such_roles(table: Table, roles: Sequence[str]) -> str:

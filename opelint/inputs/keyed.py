@@ -89,7 +89,7 @@ def action_column(table: Table, log: Log) -> str | None:
 
 
 def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Sequence[str]) -> Join:
-    """Key `table` by the columns `chosen` with --key, or else by all that it shares with the log."""
+    """Key `table` by the columns `chosen` with --key, or else by all that the log shares."""
     free = [name for name in table.schema if name not in set(taken) and not is_index(name)]
     partners = {name: partner for name in free if (partner := _partner(name, log))}
     roles = {column: role for role, column in log.roles.items()}
@@ -97,7 +97,8 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
         wanted = {_partner(name, log) or require(log.table, name, "--key") for name in chosen}
         partners = {name: partner for name, partner in partners.items() if partner in wanted}
     usable = {None, *_KEY_ROLES, *(["timestamp"] if chosen else [])}
-    keys, own_columns, log_columns, used = [], {}, {}, {}
+    keys, own_columns, log_columns = [], {}, {}
+    used: dict[str, str] = {}
     for name, partner in partners.items():
         role = roles.get(partner)
         if role not in usable or table.schema[name].is_nested():

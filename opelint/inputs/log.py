@@ -50,8 +50,9 @@ class Log:
 def open_log(source: Source, options: LogOptions, what: str = "the log") -> Log:
     table = open_table(source, options, what=what, is_log=True)
     roles = find_roles(table, options)
-    if table.height == 0:
-        raise no_rows(table)
+    with table.reading():
+        if all(part.head(1).collect().is_empty() for part in table.select([roles["reward"]])):
+            raise no_rows(table)
     return Log(table, roles, options.missing_reward)
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from opelint.errors import OpelintError, suggest
-from opelint.inputs.columns import ROLES, plain, recognise, require
+from opelint.inputs.columns import ROLES, numeric_columns, plain, recognise, require
 from opelint.inputs.keyed import (
     ACTION,
     BY_ROW,
@@ -86,6 +86,27 @@ def logging_distribution(log: Log) -> KeyedTable | None:
     return replace(table, layout=replace(table.layout, role="logger"))
 
 
+def transfer(candidates: Sequence[KeyedTable], log: Log) -> tuple[list[KeyedTable], dict[str, str]]:
+    """The candidates as they apply to another log, and the reason for each that does not."""
+    tables = []
+    reasons: dict[str, str] = {}
+    for table in candidates:
+        layout = table.layout
+        found = {key.alias: log.key(key.alias) for key in layout.keys}
+        columns = {alias: column for alias, column in found.items() if column is not None}
+        if layout.form == BUILT_IN and "available_actions" in log.roles:
+            tables.append(uniform_policy(log, pl.Series()))
+        elif layout.per_event:
+            reasons |= dict.fromkeys(
+                layout.names, "it is defined only for the checked log's events"
+            )
+        elif lacking := [key.name for key in layout.keys if key.alias not in columns]:
+            reasons |= dict.fromkeys(layout.names, f"{log.name} has no {quoted(lacking)}")
+        else:
+            tables.append(replace(table, log_columns=columns))
+    return tables, reasons
+
+
 def open_predictions(source: Source, log: Log, options: CheckOptions) -> KeyedTable:
     table = open_table(source, options, what="the predictions")
     action = action_column(table, log)
@@ -120,8 +141,9 @@ def _names_and_columns(table: Table, log: Log, key: Sequence[str]) -> tuple[list
     if policy:
         return _stacked_names(table, policy), False
     if probability is None:
-        spare = find_join(table, log, special, key).unused
-        if numeric := _numeric([name for name in spare if plain(name) not in _NOT_POLICIES], table):
+        spare = list(find_join(table, log, special, key).unused)
+        spare = [name for name in spare if plain(name) not in _NOT_POLICIES]
+        if numeric := numeric_columns(table, spare, min_share=0.5):
             return numeric, True
     is_file = table.name != "the policies"
     stem = PurePosixPath(table.name.rstrip("/*")).name
@@ -145,17 +167,6 @@ def _stacked_names(table: Table, column: str) -> list[str]:
             "Every row needs the name of its policy."
         )
     return list(names)
-
-
-def _numeric(columns: Sequence[str], table: Table) -> list[str]:
-    """Those columns that hold numbers, judging by the first rows."""
-    columns = [name for name in columns if not table.schema[name].is_nested()]
-    if not columns:
-        return []
-    numbers = Scan(table, {value(i): table.number(name) for i, name in enumerate(columns)})
-    with table.reading():
-        head = numbers.whole().head(1_000).collect()
-    return [name for i, name in enumerate(columns) if not head[value(i)].is_nan().all()]
 
 
 def _policy_table(

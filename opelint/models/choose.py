@@ -1,25 +1,128 @@
-"""From the options to a fitted reward model."""
+"""From the options to a reward model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from opelint.errors import OpelintError, suggest
 from opelint.inputs.keyed import KeyedTable
-from opelint.inputs.log import Log
+from opelint.inputs.log import Log, open_log
+from opelint.inputs.policies import open_predictions, transfer
+from opelint.inputs.sources import open_table
 from opelint.inputs.table import Table
 from opelint.models.facts import ModelFacts
-from opelint.models.mean import MeanModel
-from opelint.options.check import CheckOptions
+from opelint.models.features import choose_features
+from opelint.models.training import MEAN, Fitted, Recipe
+from opelint.options.check import CheckOptions, ModelOptions
+from opelint.summary.engine import Engine
+from opelint.summary.profile import Profile, profile_log, require_usable
+from opelint.summary.provenance import Fingerprint, recognise_rows, take_fingerprint
+from opelint.summary.setup import RewardModel
+from opelint.words import listing
+
+NAMES = (MEAN, "logistic", "boosted")
+_LEARNING = ("features", "action_features", "model_params")
 
 
-@dataclass
+@dataclass(frozen=True)
+class FittedModel:
+    """What `opelint.fit_model` returns, to be passed to `check` as `reward_model`."""
+
+    name: str
+    fitted: Fitted = field(repr=False)
+    fingerprint: Fingerprint = field(repr=False)
+
+
 class ModelChoice:
-    facts: ModelFacts
-    tables: Sequence[Table] = ()
-    predictions: KeyedTable | None = None
+    """The model that the options ask for, with its inputs opened and checked."""
 
-    def fit(self, engine, log, profile, candidates):
-        return MeanModel.fit(profile.cells, profile.used_rows, True), {}
+    def __init__(self, log: Log, options: CheckOptions) -> None:
+        self._options = options
+        self.tables: list[Table] = []
+        self.predictions: KeyedTable | None = None
+        self._train: Log | None = None
+        self._source: Recipe | FittedModel | None = None
+        given = options.reward_model
+        if options.predictions is not None:
+            _refuse(options, (*_LEARNING, "train", "mrdr", "reward_model"), "--predictions")
+            self.predictions = open_predictions(options.predictions, log, options)
+            assert self.predictions.scan
+            self.tables.append(self.predictions.scan.table)
+            self.facts = ModelFacts("predictions", f"your own, from {self.tables[0].name}", True)
+        elif isinstance(given, FittedModel):
+            _refuse(options, (*_LEARNING, "train", "mrdr"), "a model that is already fitted")
+            self._source, self.facts = given, ModelFacts(given.name, "not used", True)
+        else:
+            if options.train is not None:
+                self._train = open_log(options.train, options, "the training log")
+                self.tables.append(self._train.table)
+            self._source, tables = open_recipe(self._train or log, options)
+            self.tables += tables
+            name = self._source.options.reward_model
+            self.facts = ModelFacts(name, "not used", chosen=name != MEAN or bool(self._train))
+
+    def fit(
+        self, engine: Engine, log: Log, profile: Profile, candidates: Sequence[KeyedTable]
+    ) -> tuple[RewardModel | None, dict[str, RewardModel]]:
+        """The model, or `None` for the user's predictions, and MRDR's models."""
+        source = self._source
+        if source is None:
+            return None, {}
+        mrdr = [table for table in candidates if self._options.mrdr and table.layout.has_action]
+        if isinstance(source, Recipe) and self._train:
+            source = train(engine, self._train, source, _for_training(mrdr, self._train))
+        if isinstance(source, Recipe):
+            fitted = source.fit(engine, log, profile, mrdr, cross_fit=True)
+        elif recognise_rows(engine, log, profile, source.fingerprint).shares_rows:
+            raise OpelintError(
+                f"the reward model was fitted on {source.fingerprint.source}, which shares rows "
+                f"with {log.name}. Part the log with 'opelint split', or let the model be "
+                "cross-fitted by leaving out --train."
+            )
+        else:
+            fitted = source.fitted
+        self.facts = replace(self.facts, description=fitted.description)
+        return fitted.model, fitted.mrdr
 
 
-def choose_model(log: Log, options: CheckOptions) -> ModelChoice:
-    return ModelChoice(ModelFacts("mean", "the mean reward per action and position", False))
+def open_recipe(log: Log, options: ModelOptions) -> tuple[Recipe, list[Table]]:
+    """How to fit a model on `log`, and the further tables that this reads."""
+    name = str(options.reward_model).lower()
+    if name not in NAMES:
+        raise OpelintError(
+            f"--reward-model must be one of {listing(NAMES)}, not {options.reward_model!r}."
+            f"{suggest(name, NAMES)}"
+        )
+    options = replace(options, reward_model=name)
+    if name == MEAN:
+        _refuse(options, _LEARNING, "the mean model; choose --reward-model logistic or boosted")
+    features = choose_features(log, options.features)
+    if options.action_features is None:
+        return Recipe(options, features, None), []
+    from opelint.models.learned import Catalogue
+
+    table = open_table(options.action_features, options, what="the action features")
+    return Recipe(options, features, Catalogue.read(table, log)), [table]
+
+
+def train(engine: Engine, log: Log, recipe: Recipe, mrdr: Sequence[KeyedTable] = ()) -> FittedModel:
+    profile = profile_log(engine, log)
+    require_usable(log, profile)
+    fitted = recipe.fit(engine, log, profile, mrdr, cross_fit=False)
+    return FittedModel(recipe.options.reward_model, fitted, take_fingerprint(engine, log, profile))
+
+
+def _for_training(candidates: Sequence[KeyedTable], log: Log) -> list[KeyedTable]:
+    tables, reasons = transfer(candidates, log)
+    for name, reason in reasons.items():
+        raise OpelintError(f"--mrdr cannot weigh the rows of --train for '{name}': {reason}.")
+    return tables
+
+
+def _refuse(options: ModelOptions, names: Sequence[str], other: str) -> None:
+    for name in names:
+        value = getattr(options, name)
+        unset = value is None or (
+            isinstance(value, str | bool | tuple | dict) and value in (MEAN, False, (), {})
+        )
+        if not unset:
+            raise OpelintError(f"--{name.replace('_', '-')} cannot be used with {other}.")

@@ -3,11 +3,13 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from opelint.errors import OpelintError, suggest
 from opelint.options.check import CheckOptions
 from opelint.options.declare import Options, declared
+
+Chosen = TypeVar("Chosen", bound=Options)
 
 
 def settings_for(
@@ -34,11 +36,11 @@ def settings_for(
     return merged
 
 
-def with_config(options_class: type[Options], given: Mapping[str, Any]) -> dict[str, Any]:
-    """A Python call reads a file only if it names one, with `config=`."""
+def parse_options(options_class: type[Chosen], given: Mapping[str, Any]) -> Chosen:
+    """The options of a Python call, which reads a file only if it names one, with `config=`."""
     own = {name: value for name, value in given.items() if name != "config"}
     config = given.get("config")
-    return own if config is None else settings_for(options_class, own, config)
+    return options_class.parse(own if config is None else settings_for(options_class, own, config))
 
 
 def _shared_with_check(options_class: type[Options]) -> set[str]:

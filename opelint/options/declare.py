@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
@@ -71,7 +70,7 @@ class Option:
     def _number(self, value: Any, kind: type[float]) -> float:
         if isinstance(value, bool) or not isinstance(value, Integral if kind is int else Real):
             raise self._refusal(value, "a whole number" if kind is int else "a number")
-        number = kind(value)  # type: ignore[arg-type]
+        number: float = kind(value)
         if not (math.isfinite(number) and self.low <= number <= self.high):
             limits = (("at least", self.low), ("at most", self.high))
             wanted = [f"{word} {limit:,}" for word, limit in limits if math.isfinite(limit)]
@@ -115,7 +114,6 @@ class Options:
         return cls(**{name: known[name].parse(value) for name, value in given.items()})
 
 
-@cache
 def declared(options: type[Options]) -> dict[str, Option]:
     return {
         member.name: Option(name=member.name, type=_without_none(member.type), **member.metadata)

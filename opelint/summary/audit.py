@@ -47,10 +47,10 @@ class Audit(Mergeable):
 
 
 def audit_policies(lookup: Lookup, cells: Cells) -> dict[str, Audit]:
-    """Audit each policy, then zero the values that are no probabilities, so that sums stay finite."""
+    """Audit each policy, and zero what is no probability, so that sums stay finite."""
     unseen = _unseen_entries(lookup, cells)
     key_spans = {alias: Span.of(codes) for alias, codes in lookup.key_codes.items()}
-    audits = {}
+    audits: dict[str, Audit] = {}
     for values, listing in zip(lookup.values, lookup.listings, strict=True):
         rows, given = listing.frame[ROW].to_numpy(), listing.values
         invalid = ~((given >= 0) & (given <= 1 + SLACK))

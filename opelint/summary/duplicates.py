@@ -38,9 +38,13 @@ def find_duplicates(engine: Engine, log: Log) -> Duplicates:
     if "event_id" not in log.roles:
         return Duplicates()
     ids = {role: log.column(role) for role in ("event_id", "position") if role in log.roles}
-    key = pl.struct(**ids).map_batches(_key, pl.Int64, is_elementwise=True)
+    key = pl.struct(column.alias(role) for role, column in ids.items()).map_batches(
+        _key, pl.Int64, is_elementwise=True
+    )
     hashes = Scan(log.table, {KEY: key})
-    pieces = engine.shuffle(hashes, [KEY], math.ceil(log.table.height / engine.partition_rows))
+    pieces = engine.shuffle(
+        hashes, [KEY], math.ceil(engine.height(log.table) / engine.partition_rows)
+    )
     suspects = engine.run("Seeking duplicates", hashes, _suspects, [(piece,) for piece in pieces])
     if not suspects.repeats:
         return Duplicates()

@@ -18,6 +18,7 @@ from opelint import progress
 from opelint.errors import OpelintError
 from opelint.inputs.ids import combine, id_codes, mix
 from opelint.inputs.scan import Scan
+from opelint.inputs.table import Table
 from opelint.options.check import RunOptions
 from opelint.summary.merging import merge
 
@@ -66,6 +67,9 @@ class Engine:
         tasks = [(piece,) for piece in self.pieces(scan)]
         return self.run(stage, scan, partial(Streamer.fold, step=step), tasks)
 
+    def height(self, table: Table) -> int:
+        return table.height
+
     def pieces(self, scan: Scan) -> list[Piece]:
         return [scan.whole()]
 
@@ -83,7 +87,6 @@ class Engine:
         streamer = Streamer(self.options.batch_rows, self.options.threads, on_rows)
         with scan.table.reading():
             total: T = reduce(merge, (task(streamer, *frames) for frames in pieces))
-        progress.advance(stage, 1, 1)
         return total
 
     def shuffle(self, scan: Scan, keys: Sequence[str], partitions: int) -> list[Piece]:

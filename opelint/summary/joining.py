@@ -67,7 +67,7 @@ def fold_joined(
     columns = {name: column for table in tables for name, column in table.log_columns.items()}
     scan = log.scan(["served_action"], columns | dict(extra))
     stored = [(table.layout, table.scan) for table in tables if table.scan]
-    key, large, partitions = _partitioning(stored, engine.partition_rows)
+    key, large, partitions = _partitioning(stored, engine)
     shared = Tables()
     for layout, rows in stored:
         if not any(rows is other for _, other in large):
@@ -83,17 +83,17 @@ def fold_joined(
 
 
 def _partitioning(
-    stored: Sequence[tuple[Layout, Scan]], limit: int
+    stored: Sequence[tuple[Layout, Scan]], engine: Engine
 ) -> tuple[str, list[tuple[Layout, Scan]], int]:
     """The key to partition by, the tables that it partitions, and into how many pieces."""
     best: tuple[str, list[tuple[Layout, Scan]], int] = (ROW, [], 1)
     for alias in (ROW, "event_id", "cluster"):
         keyed = [item for item in stored if any(key.alias == alias for key in item[0].keys)]
         size = sum(
-            rows.table.height * (1 if layout.stacked else (len(layout.names) + 3) // 4)
+            engine.height(rows.table) * (1 if layout.stacked else (len(layout.names) + 3) // 4)
             for layout, rows in keyed
         )
-        if (partitions := math.ceil(size / limit)) > best[2]:
+        if (partitions := math.ceil(size / engine.partition_rows)) > best[2]:
             best = (alias, keyed, partitions)
     return best
 
@@ -137,7 +137,7 @@ def _load(layout: Layout, frame: pl.DataFrame, cells: Cells) -> Tables:
     if layout.role == "logger":
         lookups[0].values = (lookups[0].values > 0).astype(float)
         return Tables(logger=lookups[0])
-    audits = {}
+    audits: dict[str, Audit] = {}
     for lookup in lookups:
         audits |= audit_policies(lookup, cells)
         lookup.forget_rows()

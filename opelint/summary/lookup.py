@@ -83,9 +83,11 @@ class Lookup:
             columns = (rows[column].to_numpy() for column in ("context", "entry", value(0)))
             yield Listing(name, rows, *columns)
 
-    def context_of(self, batch: Batch) -> Ints:
+    def locate(self, batch: Batch) -> tuple[Ints, Ints]:
+        """Each row's context, and the entry of its logged action."""
         keys = [batch.codes(key.alias) for key in self.layout.keys]
-        return self.contexts.find(combine(keys, len(batch)))
+        context = self.contexts.find(combine(keys, len(batch)))
+        return context, self.entry_of(context, self.actions.find(batch.action))
 
     def entry_of(self, context: Ints, action: Ints) -> Ints:
         """The entries at these context and action numbers, which broadcast."""
@@ -98,13 +100,13 @@ class Lookup:
 
     def scores(self, batch: Batch) -> Scores:
         """Read the table as predictions: its value per row and action."""
-        context = self.context_of(batch)
+        context, entry = self.locate(batch)
+        values: Floats = self.values[0]
 
         def predict(state: Ints, action: Ints) -> Floats:
-            return self.values[0].take(self.entry_of(state, action))
+            return values.take(self.entry_of(state, action))
 
-        logged = predict(context, self.actions.find(batch.action))
-        return Scores(self.layout.source, context, logged, self.actions.find, predict)
+        return Scores(self.layout.source, context, values.take(entry), self.actions.find, predict)
 
     def expected(
         self, batch: Batch, context: Ints, scores: Scores, policies: slice = slice(None)

@@ -73,7 +73,7 @@ class Weigher:
 
     def weigh(self, lookup: Lookup) -> Iterator[tuple[str, PolicySums]]:
         rows, batch = self.rows, self.rows.batch
-        context, entry = _locate(lookup, batch)
+        context, entry = lookup.locate(batch)
         direct, case = lookup.expected(batch, context, self.scores)
         support = self.support if lookup.layout.has_action else None
         supported = lookup.expected(batch, context, support) if support else None
@@ -145,7 +145,7 @@ class Weigher:
     def _suspect_weight(self, lookup: Lookup, index: int, w: Floats) -> dict[str, float]:
         weights = {name: float(w[at].sum()) for name, at in self.rows.suspect.items()}
         if (lost := self.rows.incomplete) is not None:
-            _, entry = _locate(lookup, lost)
+            _, entry = lookup.locate(lost)
             weights["incomplete"] = float((lookup.values[index][entry] / lost.propensity).sum())
         return weights
 
@@ -167,12 +167,6 @@ class Weigher:
         return _heaviest(
             [HeavyRow(w.item(at), batch.row.item(at), batch.propensity.item(at)) for at in heavy]
         )
-
-
-def _locate(lookup: Lookup, batch: Batch) -> tuple[Ints, Ints]:
-    """Each row's context, and the entry of its logged action."""
-    context = lookup.context_of(batch)
-    return context, lookup.entry_of(context, lookup.actions.find(batch.action))
 
 
 def _residual(batch: Batch, scores: Scores) -> Floats:

@@ -28,13 +28,14 @@ from opelint.summary.merging import (
     merged_by,
     scatter,
 )
-from opelint.words import figure
+from opelint.words import count, figure
 
 BUCKETS = 8_192
 EXACT_ROWS = 2**20
 """Quantiles are exact up to this many rows."""
 HOUR = 3_600_000_000
 SEGMENT = "segment"
+MIN_USABLE = 0.999
 
 
 @dataclass
@@ -73,13 +74,28 @@ class Profile(Mergeable):
 def profile_log(engine: Engine, log: Log, by: str | None = None) -> Profile:
     extra = segment_column(log, by)
     # Halving keeps the sample the same when `height` counts a few empty rows.
-    share = 0.5 ** max(0, ((log.table.height - 1) // EXACT_ROWS).bit_length())
+    share = 0.5 ** max(0, ((engine.height(log.table) - 1) // EXACT_ROWS).bit_length())
     step = partial(_profile, missing_reward=log.missing_reward, share=share, by=by)
     profile = engine.fold("Profiling", log.scan(["timestamp", "served_action"], extra), step)
     if profile is None:
         raise no_rows(log.table)
     _limit_segments(len(profile.segments or ()), by)
     return profile
+
+
+def require_usable(log: Log, profile: Profile) -> None:
+    """Refuse to learn from a log unless next to all of its rows can be used."""
+    if profile.used_rows > MIN_USABLE * profile.rows:
+        return
+    role = max(
+        filter(profile.faults.__contains__, log.roles), key=lambda r: profile.faults[r].count
+    )
+    bad = profile.faults[role]
+    hint = " If an empty reward means 0, pass --missing-reward 0." * (role == "reward")
+    raise OpelintError(
+        f"{log.name}: column '{log.roles[role]}' cannot be used in {count(bad.count, 'row')}, first "
+        f"in row {bad.rows[0]:,} ({bad.examples[0][1]}).{hint} 'opelint check' on it tells more."
+    )
 
 
 def segment_column(log: Log, by: str | None) -> dict[str, pl.Expr]:

@@ -112,7 +112,7 @@ def _probes(
 ) -> dict[str, list[tuple[int, int]]]:
     batch, when, what = _identify(missing_reward, timed, frame)
     ends = [when.argmin(), when.argmax()] if len(batch) else []
-    chosen = {"sample": np.flatnonzero(batch.sample(share)), "ends": ends}
+    chosen = {"sample": list(np.flatnonzero(batch.sample(share))), "ends": ends}
     return {kind: [(when.item(at), what.item(at)) for at in rows] for kind, rows in chosen.items()}
 
 

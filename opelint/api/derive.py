@@ -1,0 +1,159 @@
+"""`opelint.derive`"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats, Ints
+from opelint.errors import OpelintError
+from opelint.inputs.ids import combine, id_text
+from opelint.inputs.log import Log, open_log
+from opelint.inputs.policies import TRAINED_ON, UNIFORM
+from opelint.inputs.sources import Source
+from opelint.inputs.writing import check_table_path, write_table
+from opelint.options.config import parse_options
+from opelint.options.prepare import DeriveOptions
+from opelint.output import check_outputs
+from opelint.summary.batch import Batch
+from opelint.summary.engine import start_engine
+from opelint.summary.index import Index
+from opelint.summary.merging import Tally, scatter
+from opelint.summary.profile import SEGMENT, profile_log, require_usable, segment_column
+from opelint.summary.provenance import take_fingerprint
+from opelint.words import count
+
+MAX_CELLS = 10_000_000
+
+
+def derive(logs: Source, **options: Any) -> pl.DataFrame:
+    """Make standard candidates from a training log, as a long policy table.
+
+    They rest on the mean reward per position and action, and per segment with `by=`. Rows are
+    weighted by 1/propensity, so that the logger's preferences do not bias it, and a cell with no
+    rows gets the lowest reward. `output=` names a file to write.
+    """
+    parsed = parse_options(DeriveOptions, options)
+    log = open_log(logs, parsed, "the training log")
+    if parsed.output:
+        check_table_path(Path(parsed.output))
+        check_outputs([Path(parsed.output)], log.table.paths)
+    segment = segment_column(log, parsed.by)
+    keys = [*segment, *(["position"] if "position" in log.roles else [])]
+    with start_engine(parsed) as engine:
+        profile = profile_log(engine, log, parsed.by)
+        require_usable(log, profile)
+        tally = engine.fold(
+            "Tabulating", log.scan(extra=segment), partial(_tally, log.missing_reward, keys)
+        )
+        record = take_fingerprint(engine, log, profile).to_json()
+    assert tally is not None
+    if unusable := profile.rows - profile.used_rows:
+        warnings.warn(f"left out {count(unusable, 'unusable row')} of {log.name}.", stacklevel=2)
+    grid, counts, rewards = _reward_table(tally, keys, profile.reward_span.low)
+    grid = grid.rename(_names(log, segment))
+    policies = pl.concat(
+        _rows(name, grid, probabilities, record)
+        for name, probabilities in dict(_policies(counts, rewards, parsed)).items()
+    )
+    if parsed.output:
+        write_table(policies, Path(parsed.output))
+    return policies
+
+
+def _policies(
+    counts: Floats, rewards: Floats, options: DeriveOptions
+) -> Iterator[tuple[str, Floats]]:
+    """Each has a row per key and a column per action."""
+    uniform = np.full(rewards.shape, 1 / rewards.shape[1])
+    behind = rewards - rewards.max(axis=1, keepdims=True)
+    # Equal means differ in their last digits; of tied actions, the first wins.
+    tied = behind >= -1e-12 * np.abs(rewards).max()
+    greedy = (tied & (tied.cumsum(axis=1) == 1)).astype(np.float64)
+    for kind in options.policy:
+        if kind == "uniform":
+            yield UNIFORM, uniform
+        elif kind == "marginal":
+            yield kind, _normalised(counts + options.smoothing)
+        elif kind == "greedy":
+            yield kind, greedy
+        elif kind == "epsilon-greedy":
+            for epsilon in options.epsilon:
+                yield f"epsilon_greedy_{epsilon:g}", (1 - epsilon) * greedy + epsilon * uniform
+        else:
+            for temperature in options.temperature:
+                yield f"softmax_{temperature:g}", _normalised(np.exp(behind / temperature))
+
+
+def _normalised(scores: Floats) -> Floats:
+    shares: Floats = scores / scores.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _tally(missing_reward: float | None, keys: Sequence[str], frame: pl.DataFrame) -> Tally:
+    """Per key and action: the rows, their inverse propensities, and their weighted rewards."""
+    batch = Batch(frame, missing_reward).usable()
+    codes = [batch.codes(column) for column in (*keys, "action")]
+    cells, cell = Index.of(combine(codes, len(batch)))
+    weight = (1 if batch.row_weight is None else batch.row_weight) / batch.propensity
+    sums = [
+        scatter(cell, terms, len(cells))
+        for terms in (batch.row_weight, weight, weight * batch.reward)
+    ]
+    labels = batch.frame.select(*keys, "action")[cells.firsts]
+    return Tally([column.take(cells.firsts) for column in codes], np.column_stack(sums), labels)
+
+
+def _reward_table(
+    tally: Tally, keys: Sequence[str], lowest: float
+) -> tuple[pl.DataFrame, Floats, Floats]:
+    """Every key with every action, in sorted order, and their counts and mean rewards."""
+    labels = pl.DataFrame([_as_saved(column) for column in tally.labels])
+    contexts, context = _sorted_distinct(labels.select(keys), combine(tally.keys[:-1], len(tally)))
+    actions, action = _sorted_distinct(labels.select("action"), tally.keys[-1])
+    shape = (context.max() + 1, len(actions))
+    if shape[0] * shape[1] > MAX_CELLS:
+        raise OpelintError(
+            f"{shape[0]:,} keys times {shape[1]:,} actions are over the limit of {MAX_CELLS:,} "
+            "entries per policy. Derive with fewer segments."
+        )
+    counts, rewards = np.zeros(shape), np.full(shape, lowest)
+    counts[context, action] = tally.sums[:, 0]
+    rewards[context, action] = tally.sums[:, 2] / tally.sums[:, 1]
+    grid = contexts.join(actions, how="cross", maintain_order="left_right") if keys else actions
+    return grid, counts, rewards
+
+
+def _as_saved(ids: pl.Series) -> pl.Series:
+    """Whole numbers as numbers, so that a CSV log and a Parquet log give the same table."""
+    text = id_text(ids)
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.cast(pl.String).eq_missing(text).all() else text
+
+
+def _sorted_distinct(labels: pl.DataFrame, codes: Ints) -> tuple[pl.DataFrame, Ints]:
+    index, number = Index.of(codes)
+    if not labels.width:
+        return labels, number
+    distinct = labels[index.firsts].with_row_index().sort(labels.columns)
+    return distinct.drop("index"), np.argsort(distinct["index"].to_numpy()).take(number)
+
+
+def _names(log: Log, segment: dict[str, pl.Expr]) -> dict[str, str]:
+    """Keys go by their names in the log, so that they join without options."""
+    names = {SEGMENT: column.meta.output_name() for column in segment.values()}
+    if set(names.values()) & {"policy", "probability", "action", *log.roles.values()}:
+        raise OpelintError(f"--by cannot be '{names[SEGMENT]}', which has another role. Rename it.")
+    return names | ({"position": log.roles["position"]} if "position" in log.roles else {})
+
+
+def _rows(name: str, grid: pl.DataFrame, probabilities: Floats, record: str) -> pl.DataFrame:
+    rows = grid.select(pl.lit(name).alias("policy"), pl.all(), probability=probabilities.ravel())
+    # The record is long, so only a policy's first row holds it. Uniform is fitted on nothing.
+    first = (pl.int_range(pl.len()) == 0) & (name != UNIFORM)
+    rows = rows.filter(pl.col("probability") > 0)
+    return rows.with_columns(pl.when(first).then(pl.lit(record)).alias(TRAINED_ON))

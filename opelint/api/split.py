@@ -1,0 +1,117 @@
+"""`opelint.split`"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Bools, Ints
+from opelint.errors import OpelintError
+from opelint.inputs.ids import MISSING, id_codes
+from opelint.inputs.log import Log, open_log
+from opelint.inputs.scan import Scan
+from opelint.inputs.sources import Source
+from opelint.inputs.writing import check_table_path, write_table
+from opelint.options.config import parse_options
+from opelint.options.prepare import SplitOptions
+from opelint.output import check_outputs
+from opelint.summary.index import Index
+from opelint.words import count, moment
+
+
+@dataclass(frozen=True)
+class Split:
+    """Both parts keep all the log's columns, and are in time order."""
+
+    train: pl.LazyFrame
+    test: pl.LazyFrame
+    train_rows: int
+    test_rows: int
+    test_start: str | None
+
+
+def split(logs: Source, **options: Any) -> Split:
+    """Part a log by time, so that candidates can be derived on one part and checked on the other.
+
+    Rows with equal timestamps stay together, and so do the rows of one event; the cut is the one
+    nearest to `fraction` that allows it. `train=` and `test=` name files to write.
+    """
+    parsed = parse_options(SplitOptions, options)
+    log = open_log(logs, parsed)
+    paths = [Path(name) if name else None for name in (parsed.train, parsed.test)]
+    named = [path for path in paths if path]
+    if len({path.resolve() for path in named}) < len(named):
+        raise OpelintError("--train and --test name the same file. Give two names.")
+    for path in named:
+        check_table_path(path)
+    check_outputs(named, log.table.paths)
+    time, event = _times_and_events(log)
+    early = _early_rows(time, event, parsed.fraction)
+    if early.all():
+        raise OpelintError(
+            f"{log.name} cannot be split: its rows share one timestamp, or are all linked by "
+            "events that span several. Use a log with finer timestamps."
+        )
+    parts = [_part(log, time, side) for side in (early, ~early)]
+    with log.table.reading():
+        for part, path in zip(parts, paths, strict=True):
+            if path:
+                write_table(part, path)
+    rows = int(early.sum())
+    return Split(parts[0], parts[1], rows, len(early) - rows, moment(int(time[~early].min())))
+
+
+def _times_and_events(log: Log) -> tuple[Ints, Ints | None]:
+    if "timestamp" not in log.roles:
+        raise OpelintError(f"{log.name} has no timestamp to split by. Name it with --timestamp.")
+    roles = [role for role in ("timestamp", "event_id") if role in log.roles]
+    frame = Scan(log.table, {role: log.column(role) for role in roles}).collect()
+    if len(timeless := frame["timestamp"].is_null().arg_true()):
+        raise OpelintError(
+            f"{log.name}: column '{log.roles['timestamp']}' is empty or not a time in "
+            f"{count(len(timeless), 'row')}, first in row {timeless[0] + 1:,}. Mend or drop them."
+        )
+    return frame["timestamp"].to_numpy(), id_codes(frame["event_id"]) if len(roles) > 1 else None
+
+
+def _early_rows(time: Ints, event: Ints | None, fraction: float) -> Bools:
+    start = time if event is None else _group_starts(time, event)
+    starts, rows = np.unique(start, return_counts=True)
+    # The last group is never early, unless it is the only one.
+    reached = rows.cumsum()[: max(len(rows) - 1, 1)]
+    early: Bools = start <= starts[np.abs(reached - fraction * len(time)).argmin()]
+    return early
+
+
+def _group_starts(time: Ints, event: Ints) -> Ints:
+    """For each row, the first time of all the rows that events and equal times link it to."""
+    events, number = Index.of(event)
+    first_time = time.take(events.firsts).take(number)
+    spanning = (time != first_time) & (event != MISSING)
+    if not spanning.any():
+        return time
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    times, at = Index.of(time)
+    links = (at[spanning], times.find(first_time[spanning]))
+    graph = coo_array((np.ones(len(links[0]), dtype=bool), links), shape=(len(times),) * 2)
+    groups, group = connected_components(graph, directed=False)
+    starts = np.full(groups, time.max())
+    np.minimum.at(starts, group, times.keys)
+    return starts.take(group).take(at)  # type: ignore[no-any-return]
+
+
+def _part(log: Log, time: Ints, wanted: Bools) -> pl.LazyFrame:
+    def look_up(values: Ints | Bools, dtype: type[pl.DataType]) -> pl.Expr:
+        return pl.col(row).map_batches(
+            lambda at: pl.Series(values[at.to_numpy()]), dtype, is_elementwise=True
+        )
+
+    row = "opelint row"
+    part = pl.concat(log.table.parts).with_row_index(row).filter(look_up(wanted, pl.Boolean))
+    if (np.diff(time[wanted]) < 0).any():
+        part = part.sort(look_up(time, pl.Int64), row)
+    return part.drop(row)

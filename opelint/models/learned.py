@@ -1,0 +1,179 @@
+"""A reward model that learns from features of the context and of the action."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats, Ints
+from opelint.errors import OpelintError
+from opelint.inputs.columns import is_index
+from opelint.inputs.ids import combine
+from opelint.inputs.keyed import action_column
+from opelint.inputs.log import Log
+from opelint.inputs.scan import Scan
+from opelint.inputs.table import Table, named
+from opelint.models.features import Encoder, Feature, typed_features
+from opelint.models.learners import LEARNERS, Learner, Lesson
+from opelint.options.check import ModelOptions
+from opelint.summary.batch import FOLDS, Batch
+from opelint.summary.index import ABSENT, Index
+from opelint.summary.lookup import Scores
+
+
+@dataclass
+class Catalogue:
+    """The features of each action. Without a table of them, an action's id is its one feature."""
+
+    source: str
+    batch: Batch
+    columns: list[tuple[str, bool]]
+
+    @classmethod
+    def read(cls, table: Table, log: Log) -> Self:
+        action = action_column(table, log)
+        if action is None:
+            raise OpelintError(
+                f"{table.name} has no action column. --action-features needs one, named as in the log."
+            )
+        names = [name for name in table.schema if name != action and not is_index(name)]
+        features = typed_features(table, names)
+        columns = {feature.alias: feature.column(table) for feature in features}
+        batch = Batch(Scan(table, {"action": named(action)} | columns).collect())
+        index, numbers = Index.of(batch.action)
+        if len(index) < len(batch):
+            at = np.flatnonzero(numbers != np.arange(len(batch)))[:1]
+            raise OpelintError(
+                f"{table.name}: row {batch.row[at[0]]:,} repeats action "
+                f"'{batch.labels('action', at).item()}'. Keep one row of features per action."
+            )
+        return cls(
+            table.name, batch, [(feature.alias, feature.categorical) for feature in features]
+        )
+
+
+@dataclass
+class LearnedModel:
+    features: Sequence[Feature]
+    contexts: Encoder
+    actions: Index
+    action_matrix: Floats
+    """A column per known action, and a last one for any other."""
+    closed: bool
+    """Whether an action that is not known is an error, as with a table of action features."""
+    source: str
+    learner: Learner
+    folds: int
+    description: str
+
+    @classmethod
+    def fit(
+        cls,
+        sample: Batch,
+        weight: Floats | None,
+        features: Sequence[Feature],
+        catalogue: Catalogue | None,
+        options: ModelOptions,
+        cross_fit: bool,
+    ) -> Self:
+        kind = LEARNERS[options.reward_model]
+        columns = [(feature.alias, feature.categorical) for feature in features]
+        columns += [("position", True)] * sample.has("position")
+        contexts = Encoder.fit(sample, columns, kind.max_categories)
+        actions, action_matrix, action_sizes = _encode_actions(
+            sample, catalogue, kind.max_categories
+        )
+        fold = sample.fold
+        lesson = Lesson(
+            matrix=np.vstack(
+                [contexts.encode(sample), action_matrix[:, actions.find(sample.action)]]
+            ),
+            sizes=contexts.sizes + action_sizes,
+            reward=sample.reward,
+            weight=None if weight is None else weight / (weight.mean() or 1),
+            folds=[fold != held_out for held_out in range(FOLDS)] if cross_fit else [fold >= 0],
+            binary=bool(np.isin(sample.reward, (0, 1)).all()),
+            params={name: _literal(value) for name, value in options.model_params.items()},
+            seed=options.seed,
+        )
+        learner, converged = _learn(kind, lesson)
+        description = f"{kind.labels[lesson.binary]} on {len(lesson.sizes):,} features"
+        return cls(
+            features,
+            contexts,
+            actions,
+            action_matrix,
+            closed=catalogue is not None,
+            source=catalogue.source if catalogue else "the model",
+            learner=learner,
+            folds=len(lesson.folds),
+            description=description + (" (it did not converge)" * (not converged)),
+        )
+
+    def columns(self, log: Log) -> dict[str, pl.Expr]:
+        if "position" in self.contexts.aliases and "position" not in log.roles:
+            raise OpelintError(f"the model was fitted with positions, and {log.name} has none.")
+        return {feature.alias: feature.column(log.table) for feature in self.features}
+
+    def scores(self, batch: Batch) -> Scores:
+        matrix = self.contexts.encode(batch)
+        fold = batch.fold % self.folds
+        states, state = Index.of(combine([fold, *matrix.view(np.int64)], len(batch)))
+        if len(states) < len(batch):
+            matrix, fold = matrix[:, states.firsts], fold.take(states.firsts)
+        known = self.learner.predictor(matrix, fold, self.action_matrix)
+
+        def number(codes: Ints) -> Ints:
+            return self.actions.find(codes) % (len(self.actions) + 1)
+
+        def predict(state: Ints, action: Ints) -> Floats:
+            predictions = known(state, action)
+            if self.closed and action.max(initial=0) == len(self.actions):
+                return np.where(action == len(self.actions), np.nan, predictions)
+            return predictions
+
+        return Scores(self.source, state, predict(state, number(batch.action)), number, predict)
+
+
+def _encode_actions(
+    sample: Batch, catalogue: Catalogue | None, max_categories: int
+) -> tuple[Index, Floats, list[int]]:
+    if catalogue is None:
+        encoder = Encoder.fit(sample, [("action", True)], max_categories)
+        actions, _ = Index.of(sample.action)
+        matrix = encoder.encode(sample)[:, actions.firsts]
+    else:
+        encoder = Encoder.fit(catalogue.batch, catalogue.columns, max_categories)
+        actions, matrix = Index.of(catalogue.batch.action)[0], encoder.encode(catalogue.batch)
+        if len(unknown := np.flatnonzero(actions.find(sample.action) == ABSENT)[:1]):
+            raise OpelintError(
+                f"{catalogue.source} has no row for action '{sample.labels('action', unknown).item()}', "
+                f"which is in row {sample.row[unknown[0]]:,} of the log. List every action."
+            )
+    return actions, np.hstack([matrix, np.full((len(matrix), 1), np.nan)]), encoder.sizes
+
+
+def _learn(kind: type[Learner], lesson: Lesson) -> tuple[Learner, bool]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            learner = kind(lesson)
+        except (ValueError, TypeError) as error:
+            if not lesson.params:
+                raise
+            raise OpelintError(f"scikit-learn refuses --model-params: {error}") from error
+    return learner, all(warning.category.__name__ != "ConvergenceWarning" for warning in caught)
+
+
+def _literal(value: Any) -> Any:
+    """A value typed on the command line: a number, true, false or none, or else the text."""
+    try:
+        return (
+            json.loads(value.lower().replace("none", "null")) if isinstance(value, str) else value
+        )
+    except ValueError:
+        return value

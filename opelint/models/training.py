@@ -1,0 +1,106 @@
+"""Fitting a model, and MRDR's model for each candidate, on a log."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats
+from opelint.inputs.keyed import KeyedTable
+from opelint.inputs.log import Log
+from opelint.inputs.scan import ROW
+from opelint.models.features import Feature
+from opelint.models.mean import MeanModel
+from opelint.options.check import ModelOptions
+from opelint.summary.batch import FOLDS, Batch
+from opelint.summary.cells import Cells, tally_cells
+from opelint.summary.engine import Engine
+from opelint.summary.joining import Tables, fold_joined
+from opelint.summary.merging import Tally
+from opelint.summary.profile import Profile
+from opelint.summary.setup import RewardModel
+
+if TYPE_CHECKING:
+    from opelint.models.learned import Catalogue
+
+MEAN = "mean"
+_MRDR = "mrdr:"
+
+
+@dataclass
+class Fitted:
+    model: RewardModel
+    mrdr: dict[str, RewardModel]
+    description: str
+
+
+@dataclass
+class Recipe:
+    options: ModelOptions
+    features: Sequence[Feature]
+    catalogue: "Catalogue | None"
+
+    def fit(
+        self,
+        engine: Engine,
+        log: Log,
+        profile: Profile,
+        mrdr: Sequence[KeyedTable],
+        cross_fit: bool,
+    ) -> Fitted:
+        """`mrdr` are the candidates that get a model of their own."""
+        joined = partial(fold_joined, engine, "Training", log, profile.cells, mrdr)
+        how = f"cross-fitted in {FOLDS} folds of" if cross_fit else "fitted on"
+        if self.options.reward_model == MEAN or not profile.used_rows:
+            fit = partial(MeanModel.fit, rows=profile.used_rows, cross_fit=cross_fit)
+            tallies: dict[str, Any] = (joined({}, _mrdr_tallies).result or {}) if mrdr else {}
+            what = "the mean reward per action" + " and position" * ("position" in log.roles)
+            return Fitted(
+                fit(profile.cells),
+                {name: fit(Cells(tally)) for name, tally in tallies.items()},
+                f"{what}, {how} {profile.used_rows:,} rows of {log.name}",
+            )
+        from opelint.models.learned import LearnedModel
+
+        columns = {feature.alias: feature.column(log.table) for feature in self.features}
+        share = self.options.train_rows / max(profile.used_rows, 1)
+        frames = joined(columns, partial(_sample, share=share)).result
+        sample = Batch(pl.concat(frames or []).sort(ROW), log.missing_reward)
+
+        def learn(weight: Floats | None) -> LearnedModel:
+            return LearnedModel.fit(
+                sample, weight, self.features, self.catalogue, self.options, cross_fit
+            )
+
+        model = learn(sample.row_weight)
+        names = [name for table in mrdr for name in table.layout.names]
+        return Fitted(
+            model,
+            {name: learn(sample.numbers(_MRDR + name)) for name in names},
+            f"{model.description}, {how} {len(sample):,} rows of {log.name}",
+        )
+
+
+def _mrdr_weights(batch: Batch, tables: Tables) -> Iterator[tuple[str, Floats]]:
+    """π(1 − p) / p² for each candidate, times the row weight."""
+    factor = (1 - batch.propensity) / np.square(batch.propensity)
+    if batch.row_weight is not None:
+        factor *= batch.row_weight
+    for lookup in tables.policies:
+        _, entry = lookup.locate(batch)
+        for name, values in zip(lookup.names, lookup.values, strict=True):
+            yield name, values.take(entry) * factor
+
+
+def _mrdr_tallies(batch: Batch, tables: Tables) -> dict[str, Tally]:
+    batch = batch.usable()
+    return {name: tally_cells(batch, weights) for name, weights in _mrdr_weights(batch, tables)}
+
+
+def _sample(batch: Batch, tables: Tables, share: float) -> list[pl.DataFrame]:
+    batch = batch.where(batch.sample(share)).usable()
+    weights = (pl.Series(_MRDR + name, values) for name, values in _mrdr_weights(batch, tables))
+    return [batch.frame.with_columns(weights)]
