@@ -1,10 +1,13 @@
 """`opelint check`"""
 
+import os
+import sys
 from typing import Annotated, Any
 
 import typer
 
 from opelint.cli.command import command, emit
+from opelint.errors import OpelintError
 from opelint.options.check import CheckOptions
 
 Logs = Annotated[str, typer.Argument(metavar="LOGS", help="The log: a file, folder, glob or URL.")]
@@ -23,5 +26,17 @@ def check(logs: Logs, policies: Policies = None, *, options: dict[str, Any]) -> 
     import opelint
 
     report = opelint.check(logs, policies, **options)
-    emit(report.decision.headline)
+    wanted = CheckOptions.parse(options).output_format
+    deliver(report.to_text(colour=True) if wanted == "text" else report.render(wanted))
     raise typer.Exit(report.exit_status)
+
+
+def deliver(text: str) -> None:
+    """`emit`, for a command whose exit status is an answer: a reader may leave early."""
+    try:
+        emit(text)
+    except OSError as error:
+        # Python would fail again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise OpelintError(f"cannot write to standard output: {error.strerror}.") from error

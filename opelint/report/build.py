@@ -12,11 +12,9 @@ from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.options.check import CheckOptions
 from opelint.report.decision import advise, assumptions, decide
-from opelint.report.model import Report, Settings
+from opelint.report.model import FAILING, Report, Settings
 from opelint.report.verdicts import judge, verdict
 from opelint.stats.ranking import chances_of_best, comparisons, settled_tau
-
-_FAILING = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
 
 
 def build_report(
@@ -51,7 +49,7 @@ def build_report(
         ),
     )
     ranking = [policy.name for policy in ranked]
-    failed = any(finding.severity in _FAILING[options.fail_on] for finding in findings)
+    failed = any(finding.severity in FAILING[options.fail_on] for finding in findings)
     return Report(
         version=__version__,
         passed=not failed and ("better" in verdicts.values() or not options.require_better),

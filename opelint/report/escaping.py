@@ -2,12 +2,13 @@
 
 import re
 
-UNSAFE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-    r"|(?<=##)\[|(?<=##vso)\["
+# What terminals obey, XML forbids or reorders text; and the bracket of `##[`, which CI runners take
+# for a command anywhere in a line of their log. JSON escapes the codes below 32 by itself.
+_UNSAFE_IN_JSON = re.compile(
+    r"[\[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    r"(?:(?<!\[)|(?<=##\[)|(?<=##vso\[))"
 )
-"""What terminals obey, XML forbids or reorders text; and the bracket of `##[`, which CI runners
-take for a command anywhere in a line of their log."""
+_UNSAFE = re.compile(rf"[\x00-\x1f]|{_UNSAFE_IN_JSON.pattern}")
 
 _WORD = re.compile(r"[^\s|]+|\|")
 _GITHUB_ACTS_ON = re.compile(r"[@$]|#\d|gh-\d|://|www\.|:[\w+-]+:(?!\d)", re.IGNORECASE)
@@ -18,7 +19,12 @@ _OUTER_SPACE = re.compile(r"^\s|\s$")
 
 def printable(text: str) -> str:
     r"""One line of plain text, with what is unsafe spelt out, as in `\x1b`."""
-    return UNSAFE.sub(lambda found: _spelt(ord(found[0])), text)
+    return _UNSAFE.sub(lambda found: _spelt(ord(found[0])), text)
+
+
+def printable_json(document: str) -> str:
+    """The same values, with what is unsafe as JSON's own escapes."""
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", document)
 
 
 def markdown(text: str) -> str:

@@ -1,0 +1,34 @@
+"""`opelint rule`"""
+
+from typing import Annotated, Literal
+
+import typer
+
+from opelint.cli.check import deliver
+
+
+def _codes_and_names() -> list[str]:
+    from opelint.lint.catalogue import all_rules
+
+    return [*all_rules(), *(each.name for each in all_rules().values())]
+
+
+Selector = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[CODE]", help="A code, a name or a prefix.", autocompletion=_codes_and_names
+    ),
+]
+Format = Annotated[Literal["text", "markdown"], typer.Option(help="What goes to standard output.")]
+
+
+def rule(selector: Selector = None, output_format: Format = "text") -> None:
+    """List the rules, or explain one with its thresholds."""
+    from opelint.lint.catalogue import EVERYTHING, find_rules
+    from opelint.report import manual
+
+    rules = find_rules(selector or EVERYTHING)
+    if output_format == "markdown":
+        deliver(manual.markdown(rules))
+    else:
+        deliver((manual.explained if selector else manual.listed)(rules).styled())
