@@ -1,0 +1,1 @@
+"""Learning policies behind one batched interface, which serves replay and simulation alike."""

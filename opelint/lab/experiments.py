@@ -1,0 +1,140 @@
+"""`opelint experiment`: every bandit of a spec with every seed, resumably."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from opelint import __version__
+from opelint.api.study import Study
+from opelint.arrays import Floats
+from opelint.errors import OpelintError
+from opelint.inputs.writing import write_table
+from opelint.lab.bandits.recipes import Recipe
+from opelint.lab.carousel import open_carousel
+from opelint.lab.folders import check_folder, clear_folder
+from opelint.lab.history import read_history
+from opelint.lab.outcomes import REPORT, Curve, Experiment
+from opelint.lab.parallel import run_all
+from opelint.lab.priors import prior_paths
+from opelint.lab.replaying import open_replayable
+from opelint.lab.simulation import with_baseline
+from opelint.lab.spec import Spec, read_spec
+from opelint.lab.store import Run, discard_unfinished
+from opelint.lab.trials import POLICIES, REVIEW, CarouselTrial, LogTrial, Runs, Sums
+from opelint.lint.selection import Selection
+from opelint.options.check import CheckOptions
+from opelint.options.lab import CarouselOptions, ExperimentOptions
+from opelint.output import write_text
+
+RESULTS, RUNS = "results.json", "runs"
+CHOICES, COUNTS, REWARDS = "choices.parquet", "action_counts.parquet", "rewards.parquet"
+FILES = (RESULTS, REPORT, REVIEW, POLICIES, CHOICES, COUNTS, REWARDS)
+WINDOWS = 10
+"""A rolling mean spans this fraction of the steps."""
+
+Trial = CarouselTrial | LogTrial
+
+
+def experiment(
+    spec: str | os.PathLike[str] | Mapping[str, Any],
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Experiment:
+    """Run a spec, given as a YAML file or a mapping, and write the results into the folder `out`.
+
+    Runs that the folder already holds for the same data, bandit and seed are not repeated.
+    """
+    settings = ExperimentOptions.parse({"out": out, **options})
+    plan = read_spec(spec, settings)
+    if not settings.out:
+        raise OpelintError("name the folder for the results with --out.")
+    folder = Path(settings.out)
+    trial, recipes, inputs = _open(plan)
+    check_folder(folder, FILES, RUNS, [*plan.paths, *inputs])
+
+    data = trial.fingerprint()
+    runs = {
+        recipe.name: [Run.within(folder / RUNS, data, recipe, seed) for seed in plan.seeds]
+        for recipe in recipes
+    }
+    distinct = {run.stem: run for own in runs.values() for run in own}
+    waiting = [run for run in distinct.values() if not run.is_finished()]
+    discard_unfinished(folder / RUNS)
+    run_all(trial.run, waiting, settings.jobs, "Running bandits")
+
+    clear_folder(folder, FILES)
+    sums = {name: [trial.sums(run) for run in own] for name, own in runs.items()}
+    window = -(-len(trial.steps) // WINDOWS)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        curves = {name: _curve(trial, [s.steps for s in own], window) for name, own in sums.items()}
+        logged = None
+        if isinstance(trial, LogTrial):
+            logged = _curve(trial, [trial.step_sums(np.ones(len(trial.history)))], window)
+    _write_tables(trial, runs, sums, folder)
+    result = Experiment(
+        version=__version__,
+        title=plan.title,
+        fingerprint=data,
+        seeds=plan.seeds,
+        settings={recipe.name: recipe.to_dict() for recipe in recipes},
+        steps=trial.steps,
+        window=window,
+        curves=curves,
+        logged_curve=logged,
+        folder=folder,
+        reused_runs=len(distinct) - len(waiting),
+        **trial.conclude(runs, folder),
+    )
+    _write_page(result)
+    write_text(folder / RESULTS, result.to_json())
+    return result
+
+
+def _write_page(result: Experiment) -> None:
+    from opelint.lab.page import to_html
+
+    write_text(result.folder / REPORT, to_html(result))
+
+
+def _open(spec: Spec) -> tuple[Trial, list[Recipe], list[Path]]:
+    """The ground, the bandits to run on it, and the files that it was read from."""
+    priors = prior_paths(spec.dataset)
+    if isinstance(spec.dataset, CarouselOptions):
+        carousel, recipes = open_carousel(spec.dataset), with_baseline(spec.bandits)
+        for recipe in recipes:
+            recipe.check(carousel.problem)
+        return CarouselTrial(carousel), recipes, [*priors, *carousel.population.paths]
+    log = open_replayable(spec.logs, spec.dataset)
+    # A mistake in the options of the final check should show before the runs, not after.
+    options = CheckOptions.parse(spec.check)
+    Selection(options)
+    inputs = [*priors, *Study.open(spec.logs, None, options).paths]
+    return LogTrial(read_history(log, spec.dataset, spec.bandits), spec), spec.bandits, inputs
+
+
+def _curve(trial: Trial, runs: list[Floats], window: int) -> Curve:
+    steps = np.mean(runs, axis=0)
+    observed, reward = (np.convolve(row, np.ones(window))[: len(row)] for row in steps)
+    return Curve(trial.cumulative(steps).tolist(), (reward / observed).tolist())
+
+
+def _write_tables(trial: Trial, runs: Runs, sums: Mapping[str, list[Sums]], folder: Path) -> None:
+    tables: dict[str, list[pl.LazyFrame]] = {CHOICES: [], COUNTS: [], REWARDS: []}
+    for name, own in runs.items():
+        for run, done in zip(own, sums[name], strict=True):
+            (times, earned), (weight, reward) = done.actions, done.steps
+            counts = {"action": trial.action_names, "count": times.astype(int), "reward": earned}
+            parts = {
+                CHOICES: pl.scan_parquet(run.choices, glob=False),
+                COUNTS: pl.LazyFrame(counts),
+                REWARDS: pl.LazyFrame({"step": trial.steps, "weight": weight, "reward": reward}),
+            }
+            labels = pl.lit(name).alias("bandit"), pl.lit(run.seed, pl.Int64).alias("seed")
+            for file, part in parts.items():
+                tables[file].append(part.select(*labels, pl.all()))
+    for file, frames in tables.items():
+        write_table(pl.concat(frames), folder / file)

@@ -1,0 +1,165 @@
+"""`opelint simulate`: bandits on the carousel, where their worth needs no estimator."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opelint.errors import OpelintError
+from opelint.lab.bandits.recipes import RANDOM, Recipe, parse_bandits
+from opelint.lab.carousel import Carousel, Visits, open_carousel
+from opelint.lab.export import FILES, TRUTH, Export, export, freeze
+from opelint.lab.folders import check_folder
+from opelint.lab.presenting import Result, narrow
+from opelint.lab.priors import prior_paths
+from opelint.lab.tally import Performance, performance, tally
+from opelint.options.lab import SimulateOptions
+from opelint.progress import advance
+from opelint.report.grid import Cell, Table, figures, span
+from opelint.report.page import Page
+from opelint.words import count
+
+MAX_EXPORT_ROWS = 50_000_000
+
+
+@dataclass(frozen=True)
+class World:
+    playlists: int
+    synthetic_playlists: bool
+    users: int
+    synthetic_users: bool
+    segments: int
+    batches: int
+    batch_users: int
+    slots: int
+    always_seen: int
+    cascade: str
+    shuffle: bool
+
+    @classmethod
+    def of(cls, carousel: Carousel) -> "World":
+        options, population = carousel.options, carousel.population
+        return cls(
+            len(population.playlists),
+            options.playlist_features is None,
+            len(population.users),
+            options.user_features is None,
+            len(population.segment_names),
+            options.batches,
+            options.batch_users,
+            options.slots,
+            options.always_seen,
+            options.cascade,
+            options.shuffle,
+        )
+
+    @property
+    def visits(self) -> int:
+        return self.batches * self.batch_users
+
+    def describe(self) -> str:
+        users = count(self.users, "synthetic " * self.synthetic_users + "user")
+        playlists = count(self.playlists, "synthetic " * self.synthetic_playlists + "playlist")
+        sight = f"{self.always_seen} always seen, with a cascade to the {self.cascade} click"
+        return (
+            f"{count(self.batches, 'batch', 'batches')} of {count(self.batch_users, 'visit')} by "
+            f"{users} in {count(self.segments, 'segment')}; {playlists} for "
+            f"{count(self.slots, 'slot')}, {'all seen' if self.cascade == 'off' else sight}."
+            + f" The first {self.always_seen} are shuffled."
+            * self.shuffle
+        )
+
+
+@dataclass(frozen=True)
+class Simulation(Result):
+    world: World
+    seed: int
+    bandits: dict[str, Performance]
+    export: Export | None
+
+    def write(self, page: Page) -> None:
+        page.paragraph(self.world.describe())
+        page.table(narrow(performance_table(self.bandits, seeds=1)))
+        if self.export:
+            page.heading(f"Exported {count(self.export.rows, 'row')}; {TRUTH} has the true values")
+
+    def next_command(self) -> list[str]:
+        return ["check", self.export.log, *self.export.policies] if self.export else []
+
+
+def simulate(bandit: str | Iterable[str] = (), **options: Any) -> Simulation:
+    """Run bandits, and always the random one, on Deezer's carousel or a synthetic one."""
+    settings = SimulateOptions.parse({"bandit": bandit, **options})
+    recipes = with_baseline(parse_bandits(settings.bandit))
+    logger = _logger(settings, recipes)
+    carousel = open_carousel(settings)
+    for recipe in recipes:
+        recipe.check(carousel.problem)
+    if settings.export:
+        _check_export(Path(settings.export), carousel, settings)
+    tallies, frozen = {}, {}
+    for recipe in recipes:
+        learner = recipe.make(carousel.problem, settings.seed)
+        run = watched(carousel.run(learner, settings.seed), recipe, carousel)
+        tallies[recipe.name] = tally(carousel, run)
+        if settings.export:
+            frozen[recipe.name] = freeze(learner, carousel, np.random.default_rng(settings.seed))
+    world, baseline = World.of(carousel), [tallies[RANDOM]]
+    results = {name: performance([own], baseline, world.visits) for name, own in tallies.items()}
+    exported = None
+    if settings.export:
+        writer = frozen[logger] if logger else None
+        exported = export(carousel, frozen, writer, settings, Path(settings.export))
+    return Simulation(world, settings.seed, results, exported)
+
+
+def with_baseline(recipes: list[Recipe]) -> list[Recipe]:
+    (random,) = parse_bandits([RANDOM])
+    if any(recipe.name == RANDOM and recipe != random for recipe in recipes):
+        raise OpelintError(f"the name '{RANDOM}' is kept for the baseline. Choose another.")
+    return [random, *(recipe for recipe in recipes if recipe.name != RANDOM)]
+
+
+def watched(run: Iterable[Visits], recipe: Recipe, carousel: Carousel) -> Iterator[Visits]:
+    for done, visits in enumerate(run, 1):
+        advance(f"Simulating {recipe.name}", done, carousel.options.batches)
+        yield visits
+
+
+def _logger(settings: SimulateOptions, recipes: list[Recipe]) -> str | None:
+    """The logger's name among `recipes`, to which it is added if need be."""
+    if settings.logger is None:
+        return None
+    if not settings.export:
+        raise OpelintError("--logger writes the log of --export. Give --export DIR too.")
+    names = [recipe.name for recipe in recipes]
+    if settings.logger in names:
+        return None if settings.logger == RANDOM else settings.logger
+    logger, *others = parse_bandits([settings.logger])
+    if others:
+        raise OpelintError("--logger names one bandit.")
+    if logger.name not in names:
+        recipes.append(logger)
+    return logger.name
+
+
+def _check_export(folder: Path, carousel: Carousel, settings: SimulateOptions) -> None:
+    check_folder(folder, FILES, TRUTH, [*carousel.population.paths, *prior_paths(settings)])
+    if settings.export_visits * carousel.sure_slots > MAX_EXPORT_ROWS:
+        raise OpelintError(f"the log would pass {MAX_EXPORT_ROWS:,} rows. Lower --export-visits.")
+
+
+def performance_table(bandits: Mapping[str, Performance], seeds: int) -> Table:
+    ranked = sorted(bandits.items(), key=lambda pair: -pair[1].mean_reward.estimate)
+    rows = [
+        [Cell(name), span(own.mean_reward), span(own.relative_value), *figures(own.regret)]
+        for name, own in ranked
+    ]
+    scope = "come from the spread of the seeds" if seeds > 1 else "hold for this one run"
+    notes = [
+        "Mean reward is clicks per slot seen. Regret is the streams lost against each user's own "
+        f"best carousel. The 95% intervals {scope}."
+    ]
+    return Table("Results", ["Bandit", "Mean reward", "Times random", "Regret"], rows, notes)

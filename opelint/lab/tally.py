@@ -1,0 +1,98 @@
+"""What a simulated run earned, and how sure that figure is."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from opelint.arrays import Floats
+from opelint.lab.carousel import Carousel, Visits
+from opelint.stats.bootstrap import percentile_interval, resample
+from opelint.stats.results import Interval
+
+BUCKETS = 2_048
+RESAMPLES = 1_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The sums of one run. The first two rows of each are slots seen and clicks."""
+
+    batches: Floats
+    """A column per batch; the further rows are visits with a click, and regret."""
+    buckets: Floats
+    """Visits are independent given the past, and are dealt out to these columns in turn.
+
+    So every bucket has the same share of each batch, and learning is not taken for noise.
+    """
+    actions: Floats
+    """A column per playlist."""
+
+
+@dataclass(frozen=True)
+class Performance:
+    mean_reward: Interval
+    """Clicks per slot seen."""
+    relative_value: Interval
+    """`mean_reward` over that of the random bandit."""
+    clicks: float
+    stream_rate: float
+    """The share of visits with a click."""
+    regret: float
+    """The streams lost, in expectation, by not giving every user their own best carousel."""
+
+
+def tally(carousel: Carousel, run: Iterable[Visits]) -> Tally:
+    size, playlists = carousel.options.batch_users, carousel.problem.actions
+    bucket_count = min(BUCKETS, size * carousel.options.batches)
+    batches, buckets, actions = [], np.zeros((2, bucket_count)), np.zeros((2, playlists))
+    for batch, visits in enumerate(run):
+        bucket = (visits.visit + batch * size) % bucket_count
+        for sums, places in ((buckets, bucket), (actions, visits.actions)):
+            sums[0] += np.bincount(places, minlength=sums.shape[1])
+            sums[1] += np.bincount(places[visits.clicks], minlength=sums.shape[1])
+        streams = len(np.unique(visits.visit[visits.clicks]))
+        batches.append([len(bucket), visits.clicks.sum(), streams, visits.regret])
+    return Tally(np.array(batches).T, buckets, actions)
+
+
+def performance(runs: Sequence[Tally], baselines: Sequence[Tally], visits: int) -> Performance:
+    """`baselines` are the random bandit's runs with the same seeds.
+
+    One run's intervals resample its visits, and so hold for the path that its learning took.
+    Those of several runs come from their spread, and hold for the bandit.
+    """
+    seen, clicks, streams, regret = np.array([run.batches.sum(axis=1) for run in runs]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if len(runs) == 1:
+            own, base = resample([runs[0].buckets, baselines[0].buckets], RESAMPLES, seed=0)
+            rewards, base_rewards, interval = own[1] / own[0], base[1] / base[0], _bootstrap
+        else:
+            base_rewards = np.array(
+                [run.batches[1].sum() / run.batches[0].sum() for run in baselines]
+            )
+            rewards, interval = clicks / seen, _between_runs
+        reward, relative = interval(rewards), interval(rewards / base_rewards)
+    if relative.width == 0:
+        relative = Interval(relative.estimate)
+    means = (float(np.mean(values)) for values in (clicks, streams / visits, regret))
+    return Performance(reward, relative, *means)
+
+
+def _bootstrap(values: Floats) -> Interval:
+    """Without a click, resampling would claim certainty."""
+    return percentile_interval(values) if 0 < values[0] < math.inf else _bare(values[0])
+
+
+def _between_runs(values: Floats) -> Interval:
+    mean = float(values.mean())
+    if not 0 < mean < math.inf:
+        return _bare(mean)
+    reach = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+    return Interval(mean, max(mean - reach, 0), mean + reach)
+
+
+def _bare(estimate: float) -> Interval:
+    return Interval(0.0 if estimate == 0 else math.nan)

@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opelint import OpelintError
+from opelint.lab.bandits.base import Problem
+from opelint.lab.bandits.ranked import kl_upper_bound
+from opelint.lab.bandits.recipes import PAPER, parse_bandits
+from opelint.lab.bandits.slates import draw_places
+from tests.lab import reference
+from tests.lab.helpers import chance_of_one_law, problem, recipe
+
+EVERY = [*PAPER, "ts_prior", "seg_ts_prior"]
+
+
+def taught(name, world, observations, seed=0):
+    """The product's bandit and the reference, after the same lessons."""
+    ours, plain = recipe(name).make(world, seed), reference.make(recipe(name), world, seed + 1)
+    rng = np.random.default_rng(seed)
+    users = rng.integers(len(world.segments), size=observations)
+    actions = rng.integers(world.actions, size=observations)
+    rewards = (rng.random(observations) < 0.1 + 0.3 * actions / world.actions).astype(float)
+    for part in np.array_split(np.arange(observations), 3):
+        ours.learn(users[part], actions[part], rewards[part])
+    for lesson in zip(users, actions, rewards, strict=True):
+        plain.learn(*lesson)
+    return ours, plain
+
+
+@pytest.mark.parametrize("observations", [6, 230])
+@pytest.mark.parametrize("name", EVERY)
+def test_slates_have_the_law_of_the_reference(name, observations):
+    world = problem(actions=5, slots=2, users=4)
+    ours, plain = taught(name, world, observations)
+    few, many = np.arange(2_400) % 4, np.arange(24_000) % 4
+    expected = np.array([plain.choose(user) for user in few]) @ [5, 1] + 25 * few
+    assert chance_of_one_law(ours.choose(many) @ [5, 1] + 25 * many, expected) > 1e-4
+
+
+@pytest.mark.parametrize(
+    "name", ["egreedy:epsilon=0", "etc_exploit", "kl_ucb", "seg_kl_ucb", "lin_egreedy:epsilon=0"]
+)
+def test_without_chance_slates_equal_the_reference(name):
+    world = problem(actions=12, slots=4, users=50)
+    ours, plain = taught(name, world, observations=3_000)
+    assert ours.choose(np.arange(50)).tolist() == [plain.choose(u).tolist() for u in range(50)]
+
+
+@given(st.sampled_from(EVERY), st.integers(1, 40), st.integers(1, 12), st.integers(0, 60))
+def test_a_slate_holds_distinct_actions(name, actions, slots, observations):
+    world = problem(actions, min(slots, actions))
+    slates = taught(name, world, observations)[0].choose(np.arange(30) % 6)
+    assert slates.shape == (30, world.slots)
+    assert all(len(set(slate) & set(range(actions))) == world.slots for slate in slates.tolist())
+
+
+@pytest.mark.parametrize(
+    ("alpha", "beta"),
+    [((1, 1), (1, 1)), ((0.3, 3), (50, 300)), ((0.4, 2), (0.4, 2)), ((20, 60), (4_000, 9_000))],
+)
+def test_thompson_skips_draws_without_changing_its_law(alpha, beta):
+    rng = np.random.default_rng(0)
+    prior = np.array([rng.uniform(*alpha, 120), rng.uniform(*beta, 120)])
+    world = Problem(120, 3, np.ones((1, 1), np.float32), np.zeros(1, int), prior)
+    bandit = recipe("ts_prior").make(world, 0)
+    slates = np.vstack([bandit.choose(np.zeros(300, int)) for _ in range(100)])
+    expected = np.argsort(-rng.beta(*prior, (15_000, 120)))
+    for slot in range(3):
+        assert chance_of_one_law(slates[:, slot], expected[:, slot]) > 1e-4
+
+
+def test_thompson_keeps_its_law_when_lessons_sink_the_leaders_of_a_queue():
+    """The draws that were skipped as too low must then be made after all."""
+    alpha = np.linspace(2, 30, 60)
+    world = Problem(
+        60, 2, np.ones((1, 1), np.float32), np.zeros(1, int), np.array([alpha, 90 - alpha])
+    )
+    sunk, slates = np.arange(30, 60).repeat(500), []
+    for seed in range(40):
+        bandit = recipe("ts_prior").make(world, seed)
+        slates_from = bandit.queue(np.zeros(250, int))
+        slates_from(0)
+        bandit.learn(np.zeros_like(sunk), sunk, np.zeros(len(sunk)))
+        slates.append(slates_from(50))
+    expected = np.argsort(-np.random.default_rng(0).beta(*bandit.posterior(), (8_000, 60)))
+    for slot in range(2):
+        assert chance_of_one_law(np.vstack(slates)[:, slot], expected[:, slot]) > 1e-4
+
+
+@given(st.integers(1, 10**8), st.floats(0, 1), st.floats(0.69, 25))
+def test_kl_bound_equals_bisection(shown, share, log_t):
+    for hits in {0, 1, shown - 1, shown, round(share * shown)}:
+        mean, budget = hits / shown, log_t / shown
+        (bound,) = kl_upper_bound(np.array([mean]), np.array([budget]))
+        assert bound == pytest.approx(reference.kl_bound(mean, budget), abs=1e-9)
+
+
+def test_places_are_shuffled_only_within_ties():
+    places = draw_places(np.tile([1, 3, 3, 6], (6_000, 1)), np.random.default_rng(0))
+    found, times = np.unique(places, axis=0, return_counts=True)
+    assert found.tolist() == [[0, *pair, last] for pair in ([1, 2], [2, 1]) for last in (3, 4, 5)]
+    assert times == pytest.approx(1_000, abs=120)
+
+
+def test_the_papers_table_is_there_by_name():
+    settings = {own.name: own.to_dict() for own in parse_bandits(["all"])}
+    context_free = {
+        "egreedy_exploit": {"kind": "egreedy", "epsilon": 0.01},
+        "egreedy_explore": {"kind": "egreedy", "epsilon": 0.1},
+        "ts_naive": {"kind": "ts", "alpha": 1, "beta": 1},
+        "ts_pessimistic": {"kind": "ts", "alpha": 1, "beta": 100},
+        "etc_exploit": {"kind": "etc", "min_n": 20},
+        "etc_explore": {"kind": "etc", "min_n": 100},
+        "kl_ucb": {"kind": "kl_ucb"},
+    }
+    assert settings == {
+        "random": {"kind": "random"},
+        **context_free,
+        **{
+            f"seg_{name}": own | {"kind": f"seg_{own['kind']}"}
+            for name, own in context_free.items()
+        },
+        "lin_egreedy_exploit": {"kind": "lin_egreedy", "epsilon": 0.01},
+        "lin_egreedy_explore": {"kind": "lin_egreedy", "epsilon": 0.1},
+    }
+
+
+def test_own_settings_are_named_after_their_parameters_unless_named():
+    first, second = parse_bandits(["seg_ts: beta=1e3", "etc:min_n=5,name=quick"])
+    assert first.name == "seg_ts:beta=1000"
+    assert first.to_dict() == {"kind": "seg_ts", "alpha": 1, "beta": 1_000}
+    assert (second.name, second.parameters) == ("quick", {"min_n": 5})
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ([], "name a bandit with --bandit"),
+        (["ts_niave"], "Did you mean 'ts_naive'"),
+        (["egreedy:epsilon=2"], "epsilon of egreedy must be a number from 0 to 1"),
+        (["egreedy:epsilon"], "must be a number"),
+        (["ts:alpha=nan"], "must be a number"),
+        (["ts:epsilon=0.1"], "It takes alpha, beta and name"),
+        (["seg_lin_egreedy"], "cannot be segmented"),
+        (["all", "kl_ucb"], "more than one bandit is named 'kl_ucb'"),
+        (["ts:name=a\x1bb"], "printable"),
+        (["all"] * 6, "the limit is 100"),
+    ],
+)
+def test_bad_names_are_refused(names, message):
+    with pytest.raises(OpelintError, match=message):
+        parse_bandits(names)
