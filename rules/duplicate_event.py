@@ -34,7 +34,7 @@ def duplicate_event(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> It
         slotted = "position" in log.columns
         remedy = "A join has probably repeated them: add up the rewards per event before joining."
         yield Problem(
-            f"An earlier '{log.columns['event_id']}' is repeated{' at the same position' * slotted} "
+            f"An earlier '{log.columns['event_id']}' is repeated{' at its position' * slotted} "
             f"in {share_of_log(evidence, repeats)} of {log.source}: {first_rows(repeats)}.",
             remedy if slotted else f"{remedy} If they are slots, name that column with --position.",
             repeats.rows,

@@ -33,9 +33,9 @@ def reward_drift(
     trend, newest = clues.drift.trend, clues.drift.newest
     if newest.z < -min_z and 0 <= newest.after < max_newest * newest.before:
         yield Problem(
-            f"The mean reward of the newest {count(newest.span, 'hour')} is {figure(newest.after)}, "
-            f"against {figure(newest.before)} at the same hours of earlier days. Those rows may "
-            "still await their rewards.",
+            f"The mean reward of the newest {count(newest.span, 'hour')} is "
+            f"{figure(newest.after)}, against {figure(newest.before)} at the same hours of earlier "
+            "days. Those rows may still await their rewards.",
             "End the log earlier, so that every row has had its full attribution window.",
         )
     elif abs(trend.z) > min_z and (

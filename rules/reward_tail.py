@@ -1,7 +1,11 @@
 """A few very large rewards dominate the log.
 
 ## What it checks
-TODO
+A log-normal curve through the upper rewards says what share of their mean lies beyond the largest
+that a log of this size can be expected to hold. It is a warning when that share is above
+`max_unseen`, or when one row holds over `max_share` of all the reward; and an error above
+`fatal_unseen`, where widening the headline no longer makes it cover. It needs `min_events` rewards
+above the median, and does not apply to clicks, ratings or capped rewards.
 
 ## Why it matters
 The mean of heavy-tailed revenue is decided by orders so large that the log may hold none of them.
@@ -15,12 +19,32 @@ and look at the largest orders separately.
 from collections.abc import Iterator
 
 from opelint.lint.phrases import require_rows
-from opelint.lint.rule import Evidence, Problem, rule
+from opelint.lint.rule import Evidence, NotRunError, Problem, rule
+from opelint.words import percent
 
 
 @rule("LOG008", "warning", caused_by=("LOG001", "LOG002"))
-def reward_tail(evidence: Evidence, *, max_share: float = 0.1) -> Iterator[Problem]:
+def reward_tail(
+    evidence: Evidence,
+    *,
+    max_share: float = 0.2,
+    max_unseen: float = 0.3,
+    fatal_unseen: float = 0.8,
+    min_events: float = 30,
+) -> Iterator[Problem]:
     require_rows(evidence)
-    tail = evidence.log.clues.tail
-    if tail.pareto_k > 0.7:
-        yield Problem("Heavy.", "Cap.")
+    log, tail = evidence.log, evidence.log.clues.tail
+    if not tail.sigma:
+        return
+    if tail.events < min_events:
+        raise NotRunError(f"only {tail.events} rewards lie above the median")
+    if tail.unseen_share > max_unseen or tail.top_share > max_share:
+        fatal = tail.unseen_share > fatal_unseen
+        yield Problem(
+            f"The largest reward in column '{log.columns['reward']}' holds "
+            f"{percent(tail.top_share)} of the total (limit {percent(max_share)}), and rewards too "
+            f"rare to be in this log may make up {percent(tail.unseen_share)} of the true mean "
+            f"(limit {percent(fatal_unseen if fatal else max_unseen)}).",
+            "Cap the rewards, or evaluate conversions; the intervals are wide until then.",
+            severity="error" if fatal else "warning",
+        )

@@ -1,5 +1,6 @@
 """`opelint.check`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,12 @@ from opelint.options.check import CheckOptions
 from opelint.options.config import parse_options
 from opelint.output import check_outputs
 from opelint.report.build import build_report
+from opelint.report.formats import format_of
 from opelint.report.model import Report
 from opelint.stats.describe import Passes, describe_log, grade_model
 from opelint.stats.evaluate import evaluate
+from opelint.stats.outlook import outlook
+from opelint.stats.planning import Planner
 from opelint.summary.engine import start_engine
 
 
@@ -31,7 +35,13 @@ def check(logs: Source, policies: Source = None, **options: Any) -> Report:
 
     Faults in the data become `Report.findings`. `OpelintError` means that no check was possible.
     """
-    return examine(logs, policies, parse_options(CheckOptions, options))[0]
+    parsed = parse_options(CheckOptions, options)
+    for name in parsed.report:
+        format_of(Path(name))
+    report, _ = examine(logs, policies, parsed)
+    for name in parsed.report:
+        report.save(name)
+    return report
 
 
 def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Report, Passes]:
@@ -51,7 +61,10 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Repo
         if oracle_log:
             oracle, measured = consult_oracle(engine, study, oracle_log, selection, measured)
         model = grade_model(passes, study.model.facts, log.rewards.binary)
-        evaluations = {name: found.evaluation for name, found in measured.items()}
+        planners = [
+            Planner(passes, log, found.evaluation, len(measured)) for found in measured.values()
+        ]
+        evaluations = {p.policy.name: replace(p.policy, outlook=outlook(p)) for p in planners}
         draws = {name: found.draws["snips"] for name, found in measured.items()}
         report = build_report(Evidence(log, evaluations, model, oracle), draws, selection, options)
     return report, passes

@@ -145,10 +145,12 @@ def _sorted_distinct(labels: pl.DataFrame, codes: Ints) -> tuple[pl.DataFrame, I
 
 def _names(log: Log, segment: dict[str, pl.Expr]) -> dict[str, str]:
     """Keys go by their names in the log, so that they join without options."""
-    names = {SEGMENT: column.meta.output_name() for column in segment.values()}
-    if set(names.values()) & {"policy", "probability", "action", *log.roles.values()}:
-        raise OpelintError(f"--by cannot be '{names[SEGMENT]}', which has another role. Rename it.")
-    return names | ({"position": log.roles["position"]} if "position" in log.roles else {})
+    names = {"position": log.roles["position"]} if "position" in log.roles else {}
+    if segment:
+        names[SEGMENT] = column = segment[SEGMENT].meta.output_name()
+        if column in ("policy", "probability", "action", *log.roles.values()):
+            raise OpelintError(f"--by cannot be '{column}', which has another role. Rename it.")
+    return names
 
 
 def _rows(name: str, grid: pl.DataFrame, probabilities: Floats, record: str) -> pl.DataFrame:

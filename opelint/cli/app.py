@@ -13,14 +13,16 @@ from opelint.cli.benchmark import benchmark
 from opelint.cli.check import check
 from opelint.cli.derive import derive
 from opelint.cli.experiment import experiment
+from opelint.cli.plan import plan
 from opelint.cli.replay import replay
+from opelint.cli.rule import rule
 from opelint.cli.simulate import simulate
 from opelint.cli.split import split
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
-COMMANDS = (check, split, derive, replay, simulate, experiment, benchmark)
+COMMANDS = (check, rule, plan, split, derive, replay, simulate, experiment, benchmark)
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in COMMANDS:

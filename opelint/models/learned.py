@@ -38,7 +38,7 @@ class Catalogue:
         action = action_column(table, log)
         if action is None:
             raise OpelintError(
-                f"{table.name} has no action column. --action-features needs one, named as in the log."
+                f"{table.name} has no action column, which --action-features needs. Add one."
             )
         names = [name for name in table.schema if name != action and not is_index(name)]
         features = typed_features(table, names)
@@ -150,9 +150,10 @@ def _encode_actions(
         encoder = Encoder.fit(catalogue.batch, catalogue.columns, max_categories)
         actions, matrix = Index.of(catalogue.batch.action)[0], encoder.encode(catalogue.batch)
         if len(unknown := np.flatnonzero(actions.find(sample.action) == ABSENT)[:1]):
+            name, row = sample.labels("action", unknown).item(), sample.row[unknown[0]]
             raise OpelintError(
-                f"{catalogue.source} has no row for action '{sample.labels('action', unknown).item()}', "
-                f"which is in row {sample.row[unknown[0]]:,} of the log. List every action."
+                f"{catalogue.source} has no row for action '{name}', which is in row {row:,} of "
+                "the log. List every action."
             )
     return actions, np.hstack([matrix, np.full((len(matrix), 1), np.nan)]), encoder.sizes
 

@@ -1,4 +1,4 @@
-"""The options of `check` and of `plan`, which asks the same engine another question."""
+"""The options of `check`, in groups that other commands share."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -57,14 +57,8 @@ class ModelOptions(RunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckOptions(ModelOptions):
-    train: Any = option(
-        None, "Fit the model on this log instead of cross-fitting.", panel=MODEL, metavar="LOG"
-    )
-    predictions: Any = option(
-        None, "Your own reward predictions, per action.", panel=MODEL, metavar="FILE"
-    )
-    mrdr: bool = option(False, "Add MRDR, which fits a model per candidate.", panel=MODEL)
+class CandidateOptions(RunOptions):
+    """Which candidates are judged."""
 
     policy: tuple[str, ...] = option(
         (), "Check only this policy from the files.", panel=CANDIDATES, metavar="NAME"
@@ -79,6 +73,35 @@ class CheckOptions(ModelOptions):
     key: tuple[str, ...] = option(
         (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(RunOptions):
+    """The choices that can change a verdict."""
+
+    ignore: tuple[str, ...] = option(
+        (), "Accept what these rules find; the verdict says so.", panel=RULES, metavar="RULE"
+    )
+    per_policy_ignores: dict[str, Any] = option(
+        {}, "Accept findings for one policy.", panel=RULES, metavar="POLICY=RULES"
+    )
+    severities: dict[str, Any] = option(
+        {}, "Make a rule a warning or an error.", panel=RULES, metavar="RULE=LEVEL"
+    )
+    thresholds: dict[str, Any] = option(
+        {}, "Change a rule's threshold.", panel=RULES, metavar="RULE.NAME=NUMBER"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(RuleOptions, ModelOptions, CandidateOptions):
+    train: Any = option(
+        None, "Fit the model on this log instead of cross-fitting.", panel=MODEL, metavar="LOG"
+    )
+    predictions: Any = option(
+        None, "Your own reward predictions, per action.", panel=MODEL, metavar="FILE"
+    )
+    mrdr: bool = option(False, "Add MRDR, which fits a model per candidate.", panel=MODEL)
 
     by: str | None = option(
         None, "Also judge each segment of this column.", panel=ESTIMATES, metavar="COLUMN"
@@ -106,18 +129,6 @@ class CheckOptions(ModelOptions):
     )
     extend_select: tuple[str, ...] = option(
         (), "Show these rules too.", panel=RULES, metavar="RULE"
-    )
-    ignore: tuple[str, ...] = option(
-        (), "Accept what these rules find; the verdict says so.", panel=RULES, metavar="RULE"
-    )
-    per_policy_ignores: dict[str, Any] = option(
-        {}, "Accept findings for one policy.", panel=RULES, metavar="POLICY=RULES"
-    )
-    severities: dict[str, Any] = option(
-        {}, "Make a rule a warning or an error.", panel=RULES, metavar="RULE=LEVEL"
-    )
-    thresholds: dict[str, Any] = option(
-        {}, "Change a rule's threshold.", panel=RULES, metavar="RULE.NAME=NUMBER"
     )
     fail_on: Literal["error", "warning", "never"] = option(
         "error", "The lowest severity that exits with 1.", panel=RULES

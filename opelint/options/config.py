@@ -22,7 +22,7 @@ def settings_for(
     path = Path(config) if config is not None else _nearest(Path.cwd())
     settings = _load(path) if path else {}
     known = declared(options_class)
-    shared = _shared_with_check(options_class)
+    shared = shared_with_check(options_class)
     merged = {name: value for name, value in settings.items() if name in shared}
     for name, value in given.items():
         if value is None:
@@ -43,10 +43,10 @@ def parse_options(options_class: type[Chosen], given: Mapping[str, Any]) -> Chos
     return options_class.parse(own if config is None else settings_for(options_class, own, config))
 
 
-def _shared_with_check(options_class: type[Options]) -> set[str]:
+def shared_with_check(options_class: type[Options]) -> set[str]:
     """Options inherited from a class that `check` has too; a mere namesake is not shared."""
-    bases = [base for base in CheckOptions.__mro__ if issubclass(options_class, base)]
-    return set(declared(bases[0]))
+    shared = set(CheckOptions.__mro__) & set(options_class.__mro__)
+    return {name for base in shared if issubclass(base, Options) for name in declared(base)}
 
 
 def _nearest(start: Path) -> Path | None:

@@ -61,7 +61,10 @@ def decide(
                 f"No estimate can be trusted. {summaries(causes)}",
                 _remedies(causes),
             )
-        explanation = f"{'No candidate' if len(ranked) > 1 else 'The candidate'}'s estimate can{'not' * (len(ranked) == 1)} be trusted. That says nothing about whether it is good or bad."
+        explanation = (
+            "No estimate from it can be trusted. That says nothing about whether a candidate is "
+            "good or bad."
+        )
         return Decision("untrusted", None, headline, explanation, _next_steps(untrusted))
     if len(worse) == len(ranked):
         explanation = (

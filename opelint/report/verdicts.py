@@ -76,12 +76,14 @@ def _distrust(causes: Sequence[Finding]) -> str:
 
 def _comparison(found: Verdict, policy: Evaluation, relative: Interval) -> str:
     lift, show = (policy.lift, figure) if math.isnan(relative.low) else (relative, percent)
-    if found == "better":
-        text = f"It earns {show(lift.estimate)} more than the logging policy ({show(lift.low)} to {show(lift.high)})."
-    elif found == "worse":
-        return f"It earns {show(-lift.estimate)} less than the logging policy ({show(-lift.high)} to {show(-lift.low)})."
+    size, low, high = lift.estimate, lift.low, lift.high
+    if found == "inconclusive":
+        text = f"It may earn from {show(-low)} less to {show(high)} more than the logging policy."
+    elif found == "better":
+        text = f"It earns {show(size)} more than the logging policy ({show(low)} to {show(high)})."
     else:
-        text = f"It may earn anything from {show(-lift.low)} less to {show(lift.high)} more than the logging policy."
+        ends = f"{show(-high)} to {show(-low)}"
+        return f"It earns {show(-size)} less than the logging policy ({ends})."
     if harmed := [segment.name for segment in policy.segments if segment.verdict == "worse"]:
         text += f" It is worse for {quoted(harmed)}."
     return text

@@ -41,6 +41,7 @@ class PolicyClues:
     shifted: list[tuple[str, Span, Span]]
     """Columns whose values are the log's, off by one: the name, the log's span and the table's."""
     support_is_exact: bool
+    lift_design_effect: float
     log_evidence: float
     """The log of the e-value against "the mean weight is at most 1"."""
     twin: str | None

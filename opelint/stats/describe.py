@@ -69,17 +69,21 @@ class Passes:
 
     @cached_property
     def tail(self) -> RewardTail:
-        sums = self.summary.log
-        return reward_tail(sums.reward_tail.values, sums.baseline, self.profile.reward)
+        return reward_tail(self.summary.log, self.profile.reward)
 
     @cached_property
     def scale(self) -> RewardScale:
         span, sums = self.profile.reward_span, self.summary.log.baseline.sums
         extent = span.high - span.low if span else 0.0
         two_valued = math.isclose(sums.wwxx, extent * sums.wwx, rel_tol=1e-9)
-        orientation = self.setup.orientation
         ceiling = (extent or 1.0) if two_valued else math.inf
-        return RewardScale(orientation, orientation.apply(self.setup.median), ceiling)
+        return RewardScale(
+            self.setup.orientation,
+            self.setup.oriented_median,
+            ceiling,
+            self.tail,
+            self.profile.used_rows,
+        )
 
     def design_effect(self, unit_sums: np.ndarray, row_squares: float) -> float:
         return design_effect(unit_sums, row_squares) if self.unit_role else 1.0
@@ -111,6 +115,7 @@ def describe_log(passes: Passes) -> LogFacts:
         source=log.name,
         rows=profile.rows,
         used_rows=profile.used_rows,
+        represented_rows=moments.weight,
         mean_reward=value.estimate,
         value=value if profile.used_rows else Interval(),
         columns=dict(log.roles),

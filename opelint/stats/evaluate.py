@@ -123,7 +123,7 @@ class _Candidate:
             source=layout.source,
             form=LOGGED_ONLY if self.logged_only else layout.form,
             keys=[key.name for key in layout.keys],
-            clues=self._clues(layout, draws, twin),
+            clues=self._clues(layout, draws, twin, lift_effect),
         )
         return Measured(evaluation, draws)
 
@@ -190,14 +190,14 @@ class _Candidate:
 
     def _missing_support(self, events: float) -> float:
         policy, total = self.policy, self.log.baseline.sums.w
-        mean_weight = policy.sums.w / total
-        deviations = policy.buckets.w - mean_weight * self.log.bucket_weight
-        seen = float(overlap.deficit(mean_weight, np.linalg.norm(deviations) / total, events))
-        if policy.supported is None or self.logged_only:
-            return seen
-        return overlap.exact_deficit(float(1 - policy.supported / total), events)
+        if policy.supported is not None and not self.logged_only:
+            return float(overlap.exact_deficit(1 - policy.supported / total, events))
+        error = overlap.mean_weight_error(policy.buckets.w, self.log.bucket_weight)
+        return float(overlap.deficit(policy.sums.w / total, error, events))
 
-    def _clues(self, layout: Layout, draws: dict[str, Floats], twin: str | None) -> PolicyClues:
+    def _clues(
+        self, layout: Layout, draws: dict[str, Floats], twin: str | None, lift_effect: float
+    ) -> PolicyClues:
         log, policy = self.log, self.policy
         gains = excess_gains(
             policy.buckets.w, log.bucket_weight, log.bucket_rows, self.passes.max_row_weight
@@ -211,6 +211,7 @@ class _Candidate:
             unlisted=policy.unlisted,
             shifted=list(self._shifted(layout)),
             support_is_exact=policy.supported is not None and not self.logged_only,
+            lift_design_effect=lift_effect,
             log_evidence=log_evidence(gains),
             twin=twin,
             gaps={

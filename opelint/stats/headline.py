@@ -9,6 +9,8 @@ import numpy as np
 from scipy.special import gammaincinv, ndtri
 
 from opelint.arrays import Floats
+from opelint.stats.overlap import effective_size
+from opelint.stats.tails import RewardTail
 from opelint.summary.setup import Orientation
 from opelint.summary.sums import Baseline, Total, WeightSums
 
@@ -26,8 +28,8 @@ class RewardScale:
     """Oriented, like `ceiling`."""
     ceiling: float
     """No mean can pass it: the larger of two-valued rewards, and otherwise infinite."""
-    unseen: float = 0.0
-    """The reward that an imagined row must have to stand for the tail that the log missed."""
+    tail: RewardTail
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,12 @@ class Headline:
         """The difference from the logged mean, on the same rows."""
         logged = self.baseline.sums
         mean = logged.wx / logged.w
-        one_event = design_effect * np.nan_to_num(logged.wwxx / (logged.w * logged.wx))
+        event = np.fmax(logged.wwxx / logged.wx, self.scale.tail.unseen(logged.w / self.scale.rows))
+        one_event = design_effect * event / logged.w
         z = -ndtri(alpha)
         ends = []
         for side, reward in ((-1, 0.0), (1, self._imagined_reward())):
-            centre, variance = self._paired(reward)
+            centre, variance = self.paired(reward)
             reach = one_event + z * np.sqrt(design_effect * variance + one_event**2)
             ends.append(self.scale.orientation.sign * (centre - mean + side * reach))
         estimate = self.scale.orientation.sign * (self.sums.wx / self.sums.w - mean)
@@ -71,7 +74,7 @@ class Headline:
         squares = sums.wwxx - 2 * mean * sums.wwx + mean**2 * sums.ww
         return mean, np.maximum(squares + (heaviest * (reward - mean)) ** 2, 0) / total**2
 
-    def _paired(self, reward: Total) -> tuple[Total, Total]:
+    def paired(self, reward: Total) -> tuple[Total, Total]:
         """The padded mean, and the variance of its difference from the logged mean."""
         sums, logged = self.sums, self.baseline.sums
         mean, variance = self._padded(reward)
@@ -84,9 +87,17 @@ class Headline:
     def _imagined_reward(self) -> Total:
         """A typical event's size, or the one that repeats the largest term of the sum."""
         sums, logged = self.sums, self.baseline.sums
-        without_row_weight = np.nan_to_num(sums.max_ratio / sums.max_w, nan=1.0)
-        event = np.nan_to_num(logged.wwxx / logged.wx, nan=1.0) * without_row_weight
-        return np.fmax(np.fmax(event, sums.max_wx / sums.max_w), self.scale.unseen)
+        # In a down-sampled log the heaviest row is no event, and events weigh less than it.
+        event_weight = np.nan_to_num(logged.wwx / logged.wx * sums.max_ratio / sums.max_w, nan=1.0)
+        event = np.nan_to_num(logged.wwxx / logged.wwx, nan=1.0)
+        efficiency = effective_size(sums) / effective_size(logged) / self.design_effect
+        share_of_events = logged.w / self.scale.rows
+        unseen = (
+            self.scale.tail.unseen(efficiency * share_of_events) * sums.ww / sums.w / sums.max_w
+        )
+        return np.fmax(
+            event_weight * np.fmax(event, self.scale.median + unseen), sums.max_wx / sums.max_w
+        )
 
     def _low(self, alpha: float) -> Total:
         return self._gamma_quantile(*self._padded(0.0), alpha)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from opelint.arrays import Floats
 from opelint.stats.grades import (
     MIN_ESS,
     MIN_MEAN_WEIGHT,
@@ -36,9 +37,15 @@ def deficit(mean_weight: Total, standard_error: Total, events: Total) -> Total:
     return np.where(is_real & matters, shortfall, 0.0)
 
 
-def exact_deficit(unsupported: float, events: float) -> float:
-    matters = unsupported > 1 - MIN_MEAN_WEIGHT or unsupported * events**0.5 > HARMLESS_DEFICIT
-    return unsupported if matters else 0.0
+def exact_deficit(unsupported: Total, events: Total) -> Total:
+    """The same for a share that was counted, and so has no error."""
+    matters = (unsupported > 1 - MIN_MEAN_WEIGHT) | (unsupported * events**0.5 > HARMLESS_DEFICIT)
+    return np.where(matters, unsupported, 0.0)
+
+
+def mean_weight_error(weight: Floats, rows: Floats) -> float:
+    """The standard error of the mean weight, from the buckets, so that clusters count."""
+    return float(np.linalg.norm(weight - weight.sum() / rows.sum() * rows) / rows.sum())
 
 
 def grade(ess: float, events: float, missing_support: float, units: float) -> Overlap:

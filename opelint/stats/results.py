@@ -66,6 +66,8 @@ class LogFacts:
     source: str
     rows: int
     used_rows: int
+    represented_rows: float
+    """The sum of their row weights: the traffic that a down-sampled log stands for."""
     mean_reward: float
     value: Interval
     """The logging policy's own value."""
@@ -90,6 +92,10 @@ class LogFacts:
     """Records of the file that are not decisions, and are not counted in `rows`."""
     notes: list[str]
     clues: "LogClues" = field(repr=False, compare=False)
+
+    @property
+    def rows_per_day(self) -> float:
+        return self.used_rows / self.days if self.days > 0 else math.nan
 
 
 @dataclass(frozen=True)

@@ -4,34 +4,108 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from opelint.arrays import Floats
+from opelint.summary.log_sums import LogSums
 from opelint.summary.merging import Moments
-from opelint.summary.sums import Baseline
+from opelint.summary.sums import Total
 
 MIN_DISTINCT = 10
+MIN_FITTED = 8
+CAPPED = 3
+"""So many rows at the very largest reward show that it is a limit, with no tail beyond."""
+MAX_POWER = 0.9
 
 
 @dataclass(frozen=True)
 class RewardTail:
-    pareto_k: float
+    """The largest rewards, measured from the median, and what they say of still larger ones.
+
+    A sample of a heavy tail nearly always lacks the rare rewards that lift its mean. Two fits
+    say how much: a log-normal through the upper rewards and, where it fits too, a power law.
+    """
+
+    events: int
+    """The rows above the median."""
+    largest: float
     top_share: float
-    """The share of the rewards' total distance from their median that the largest one holds."""
+    """The share of all rewards' distance from the median that the largest holds."""
     effective_rows: float
     """How many rows, in effect, make up the variance."""
-    largest: float
+    mu: float = -math.inf
+    sigma: float = 0.0
+    cautious_sigma: float = 0.0
+    power: float = 0.0
+    """Hill's estimate: 1/α for a Pareto tail."""
+    power_scale: float = 0.0
+
+    @property
+    def unseen_share(self) -> float:
+        """The share of the events' mean that lies beyond the reach of this many of them."""
+        return float(ndtr(self.sigma + ndtri(1 / self.events))) if self.sigma else 0.0
+
+    def dilution(self, growth: Total) -> Total:
+        """How much less each event counts in a log with `growth` times as many.
+
+        That log holds larger rewards, which add far more to the variance than to the mean.
+        """
+        if not self.sigma:
+            return 1.0
+
+        def worth(events: Total) -> Total:
+            z = -ndtri(1 / events)
+            return ndtr(z - self.sigma) ** 2 / ndtr(z - 2 * self.sigma)
+
+        growth = np.maximum(growth, 1)
+        by_power_law = growth ** np.clip(2 * self.power - 1, 0, 0.25)
+        return np.maximum(worth(self.events) / worth(self.events * growth), by_power_law)
+
+    def unseen(self, efficiency: Total) -> Total:
+        """The one reward that makes up for the tail missed by this share of the events.
+
+        The factors are set in `benchmarks/calibration.py`'s worlds. Lighter tails than a
+        log-normal with σ ≈ 1 get less than the row by which every headline is padded anyway.
+        """
+        events, sigma = np.maximum(self.events * efficiency, 2), self.cautious_sigma
+        z = -ndtri(1 / events)
+        excess = np.exp(sigma**2 / 2) * ndtr(sigma - z) * events - np.exp(sigma * z)
+        beyond_power = max(0.0, self.power / (1 - self.power) - 0.5) * events**self.power
+        return np.maximum(2 * np.exp(self.mu) * excess, 3 * self.power_scale * beyond_power)
 
 
-def reward_tail(largest: Floats, baseline: Baseline, moments: Moments) -> RewardTail:
-    top = float(largest.max(initial=0.0))
-    return RewardTail(
-        pareto_k=pareto_k(largest[largest > 0]),
-        top_share=float(np.nan_to_num(top / baseline.distance)),
-        effective_rows=float(
-            np.float64(moments.m2) ** 2 / moments.m4 * baseline.rows / moments.weight
-        ),
-        largest=top,
+def reward_tail(sums: LogSums, moments: Moments) -> RewardTail:
+    top = np.sort(sums.reward_tail.values)[::-1]
+    top, events, baseline = top[top > 0], sums.events, sums.baseline
+    largest = float(top.max(initial=0.0))
+    facts = (
+        events,
+        largest,
+        float(np.nan_to_num(largest / baseline.distance)),
+        float(np.float64(moments.m2) ** 2 / moments.m4 * baseline.rows / moments.weight),
     )
+    if len(top) <= CAPPED or top[CAPPED - 1] == largest:
+        return RewardTail(*facts)
+    logs = np.log(top[: max(MIN_FITTED, min(events // 2, int(5 * math.sqrt(events))))])
+    # Blom's normal scores of the largest ranks.
+    scores = -ndtri((np.arange(len(logs)) + 0.625) / (events + 0.25))
+    sigma = float(np.cov(scores, logs)[0, 1] / scores.var(ddof=1))
+    cautious = min(sigma * (1 + 1 / math.sqrt(len(logs))), 10.0)
+    mu = float(logs.mean() - cautious * scores.mean())
+    return RewardTail(*facts, mu, sigma, cautious, *_power_law(logs, events))
+
+
+def _power_law(logs: Floats, events: int) -> tuple[float, float]:
+    """A cautious exponent and scale, unless the tail visibly thins out toward the top.
+
+    Rank times the gap to the next logarithm is level under a power law, and its mean is Hill's
+    estimate; under any lighter tail it is smaller at the top.
+    """
+    gaps = np.arange(1, len(logs)) * -np.diff(logs)
+    if gaps[: max(len(gaps) // 3, 2)].mean() < 0.85 * gaps.mean():
+        return 0.0, 0.0
+    power = min(float(gaps.mean()) * (1 + 1 / math.sqrt(len(logs))), MAX_POWER)
+    return power, math.exp(logs[-1]) * (len(logs) / events) ** power
 
 
 def pareto_k(largest: Floats) -> float:

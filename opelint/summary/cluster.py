@@ -116,8 +116,9 @@ class DaskEngine(Engine):
                 return result.result()
         except (distributed.CancelledError, distributed.KilledWorker, OSError) as error:
             raise OpelintError(
-                f"the cluster at {self.options.scheduler} could not finish ({type(error).__name__}). "
-                "Check that its scheduler is up, and that its workers have opelint and enough memory."
+                f"the cluster at {self.options.scheduler} could not finish "
+                f"({type(error).__name__}). Check that its scheduler is up, and that its workers "
+                "have opelint and enough memory."
             ) from error
 
 

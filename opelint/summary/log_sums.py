@@ -72,8 +72,10 @@ class LogSums(Mergeable):
     """For weights of 1/propensity: the uniform policy, up to a factor."""
     frequencies: Frequencies
     uncommon_rewards: int
+    events: int
+    """The rows whose oriented reward is above the median."""
     reward_tail: Largest
-    """The largest distances from the median reward."""
+    """The largest distances above it."""
     suspect_reward: dict[str, float]
     key_spans: dict[str, Span]
     model: ModelSums | None
@@ -81,7 +83,8 @@ class LogSums(Mergeable):
     @classmethod
     def of(cls, rows: Rows, keys: Iterable[str], predicted: Floats | None) -> Self:
         setup, reward = rows.setup, rows.batch.reward
-        distance = np.abs(reward - setup.median)
+        above = rows.x - setup.oriented_median
+        distance = np.abs(above)
         inverse = 1 / rows.propensity
         probe = rows.weighted(inverse)
         suspect = {name: rows.weighted(distance)[at].sum() for name, at in rows.suspect.items()}
@@ -97,7 +100,8 @@ class LogSums(Mergeable):
             probe=rows.adder.weight_sums(inverse, probe, probe * rows.x),
             frequencies=Frequencies.of(rows, probe),
             uncommon_rewards=int(np.count_nonzero(reward != setup.commonest)),
-            reward_tail=Largest(distance, setup.tail + 1),
+            events=int(np.count_nonzero(above > 0)),
+            reward_tail=Largest(above, setup.reward_tail),
             suspect_reward=suspect,
             key_spans={alias: Span.of(rows.batch.codes(alias)) for alias in keys},
             model=ModelSums.of(rows, predicted) if predicted is not None else None,

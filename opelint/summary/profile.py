@@ -93,8 +93,8 @@ def require_usable(log: Log, profile: Profile) -> None:
     bad = profile.faults[role]
     hint = " If an empty reward means 0, pass --missing-reward 0." * (role == "reward")
     raise OpelintError(
-        f"{log.name}: column '{log.roles[role]}' cannot be used in {count(bad.count, 'row')}, first "
-        f"in row {bad.rows[0]:,} ({bad.examples[0][1]}).{hint} 'opelint check' on it tells more."
+        f"{log.name}: column '{log.roles[role]}' cannot be used in {count(bad.count, 'row')}, "
+        f"first in row {bad.rows[0]:,} ({bad.examples[0][1]}).{hint} 'opelint check' tells more."
     )
 
 

@@ -67,7 +67,8 @@ class Setup:
     taus: Floats
     shrinkages: tuple[float, ...]
     tail: int
-    """How many of the largest rewards and weights have their shape examined."""
+    """How many of the largest weights have their shape examined."""
+    reward_tail: int
     kept: int
     """How many of the largest weights are kept: the tail, and those down to an exact p99."""
     segments: Index | None
@@ -96,10 +97,15 @@ class Setup:
             taus=np.array(sorted({options.tau, *options.tau_sweep})),
             shrinkages=tuple(sorted({options.shrinkage, *options.shrinkage_sweep})),
             tail=tail,
+            reward_tail=min(5 * math.isqrt(rows) + 10, MAX_TAIL),
             kept=max(tail + 1, rows // 100 + 2 if rows <= EXACT_ROWS else 0),
             segments=Index.of(profile.segments.keys[0])[0] if profile.segments else None,
             duplicates=Index.of(duplicates.rows)[0] if len(duplicates.rows) else None,
         )
+
+    @property
+    def oriented_median(self) -> float:
+        return float(self.orientation.apply(self.median))
 
     @property
     def buckets(self) -> int:
