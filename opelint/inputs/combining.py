@@ -10,7 +10,7 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.files import File
-from opelint.inputs.formats.streaming import lazily
+from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.numbers import is_text
 from opelint.inputs.table import Table, count_rows, named
 from opelint.words import quoted

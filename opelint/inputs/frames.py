@@ -11,9 +11,6 @@ from opelint.errors import OpelintError
 from opelint.inputs.files import reading
 from opelint.inputs.table import Table, named
 
-PANDAS_INDEX = "__index_level_0__"
-"""What pandas calls an unnamed index in the files that it writes."""
-
 
 def from_memory(source: Any, name: str) -> Table:
     with reading(name):
@@ -41,7 +38,7 @@ def tidy_columns(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
         raise OpelintError(f"cannot read {name}: it has no columns.")
     if pl.Struct in schema.dtypes():
         return tidy_columns(frame.unnest(pl.selectors.struct(), separator="."), name)
-    columns = ["" if column == PANDAS_INDEX else column.strip() for column in schema]
+    columns = [column.strip() for column in schema]
     refuse_repeated_columns(columns, name)
     if columns == schema.names():
         return frame

@@ -233,3 +233,25 @@ def test_an_endless_line_is_refused_before_it_fills_memory(saved, name):
     assert "line 2: " in message
     assert "limit of 32 MiB" in message
     assert peak < 2**28
+
+
+def test_ctrl_c_never_passes_for_the_end_of_a_file(saved):
+    path = saved(gzip.compress(b"a,b\n") + gzip.compress(b"1,0.5\n" * 2**18) * 500, "log.csv.gz")
+    program = f"""
+import os, signal, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from opelint.inputs.sources import open_table
+from opelint.options.log import ReadOptions
+rows = open_table({str(path)!r}, ReadOptions(), what="").parts[0]
+for attempt in range(8):
+    try:
+        for number, batch in enumerate(rows.collect_batches()):
+            if number == 0:
+                threading.Timer(0.02 + attempt / 200, os.kill, (os.getpid(), signal.SIGINT)).start()
+        time.sleep(0.1)
+        os._exit(1)
+    except KeyboardInterrupt:
+        time.sleep(0.05)
+os._exit(0)
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=60, check=False).returncode == 0

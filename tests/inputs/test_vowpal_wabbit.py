@@ -62,9 +62,9 @@ def test_a_column_that_only_one_file_has(saved):
 def test_one_line_text(saved):
     table = opened(saved(ONE_LINE, "log.txt"))
     assert collected(table).rows() == [
-        (1, -2, 0.5, [1, 2, 4]),
+        (1, -2, 0.5, [1, 2, 3, 4]),
         (2, 1, 0.25, [3, 2]),
-        (4, 0, 0.1, [1, 2, 4]),
+        (4, 0, 0.1, [1, 2, 3, 4]),
     ]
     assert table.left_out == {"events without a label": 1}
     assert "available_actions" not in opened(saved("1:2:0.5 | a\n\n2:2:0.5 | a\n", "b.vw")).schema

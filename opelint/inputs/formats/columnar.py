@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from opelint.inputs.files import File
-from opelint.inputs.formats.streaming import lazily
+from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.frames import from_frame
 from opelint.inputs.table import Table, named
 

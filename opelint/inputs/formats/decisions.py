@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from opelint.inputs.files import File, reading
-from opelint.inputs.formats.streaming import lazily
+from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.table import Table
 from opelint.words import listing
 
@@ -30,31 +30,33 @@ class Survey:
     filled: Counter[str] = field(default_factory=Counter)
     """How many decisions have a value in each column."""
     actions: set[int] = field(default_factory=set)
+    size: float = 0
 
     def read(self, files: Sequence[File]) -> "Survey":
-        room = float(KEPT_BYTES)
         for file in files:
-            found = _Decisions(file, self.records, kept=[])
+            self.files.append(_Decisions(file, self.records, kept=[]))
             with reading(file.name):
                 for batch in self.records(file):
-                    found.left_out.update(
-                        dict(batch["left_out"].drop_nulls().value_counts().rows())
-                    )
-                    rows = _decisions(batch)
-                    found.height += rows.height
-                    self.schema = rows.schema
-                    self.filled.update(rows.count().row(0, named=True))
-                    self.actions.update(rows["action"].unique())
-                    room -= rows.estimated_size()
-                    found.kept = (
-                        [*found.kept, rows] if found.kept is not None and room > 0 else None
-                    )
-            self.files.append(found)
+                    self._add(batch, self.files[-1])
         if not self.filled["action"]:
             reasons = sum((found.left_out for found in self.files), Counter())
             only = f", only {listing(sorted(reasons))}" if reasons else ""
             raise files[0].fault(f"it holds no decisions{only}")
         return self
+
+    def _add(self, batch: pl.DataFrame, found: "_Decisions") -> None:
+        rows = _decisions(batch)
+        found.left_out.update(dict(batch["left_out"].drop_nulls().value_counts().rows()))
+        found.height += rows.height
+        self.schema = rows.schema
+        self.filled.update(rows.count().row(0, named=True))
+        listed = rows["available_actions"].explode().drop_nulls()
+        self.actions.update(rows["action"].unique(), listed.unique())
+        self.size += rows.estimated_size()
+        if self.size > KEPT_BYTES:
+            found.kept.clear()
+        else:
+            found.kept.append(rows)
 
     def tables(self, columns: Mapping[str, pl.Expr], notes: tuple[str, ...] = ()) -> list[Table]:
         tables = []
@@ -81,7 +83,7 @@ class Survey:
 class _Decisions:
     file: File
     records: Records
-    kept: list[pl.DataFrame] | None
+    kept: list[pl.DataFrame]
     height: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
 
@@ -91,7 +93,7 @@ class _Decisions:
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers read the file for themselves."""
-        return self.__dict__ | {"kept": None}
+        return self.__dict__ | {"kept": []}
 
 
 def _decisions(records: pl.DataFrame) -> pl.DataFrame:

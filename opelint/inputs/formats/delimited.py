@@ -9,19 +9,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import polars as pl
 
 from opelint.inputs.files import File
 from opelint.inputs.formats.header import Header, find_header
+from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.formats.streaming import (
     Block,
     after_last_line,
     blocks,
     count_lines,
     each_block,
-    lazily,
     occurrences,
 )
 from opelint.inputs.frames import refuse_repeated_columns
@@ -30,8 +29,9 @@ from opelint.inputs.table import Table
 FORMULA = r"'*[=+\-@\t\r]"
 """How a cell starts that is saved behind an apostrophe, lest a spreadsheet run it."""
 
+_TOP_BYTES = 2**16
 _QUOTED = rb'"(?:[^"]++|"")*+"'
-_TOTALS = re.compile(rb'[ ",;|\t]*(grand )?(totals?|sum):?[ "]*[,;|\t]', re.IGNORECASE)
+_TOTALS = re.compile(rb"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 def read(file: File) -> Table:
@@ -47,15 +47,16 @@ def read(file: File) -> Table:
 
 def _top(file: File) -> tuple[bytes, Header]:
     """The first whole lines, and the header among them."""
-    first = list(islice(blocks(file), 1))
-    if first and len(first[0].data) < 2**16:
-        first = list(islice(blocks(file), 2))
-    top = Block(file, b"".join(block.data for block in first), 1, 0)
-    text = top.text()
-    if "\0" in text[:1000]:
+    top = b""
+    for block in blocks(file):
+        top += block.data
+        if len(top) >= _TOP_BYTES:
+            break
+    text = Block(file, top, 1, count_lines(top)).text()
+    if "\0" in text.partition("\n")[0]:
         raise file.fault("it is not UTF-8 text. Save it as UTF-8 CSV or as Parquet")
     if header := find_header(text):
-        return top.data, header
+        return top, header
     raise file.fault("it has no header. Its first row must name the columns")
 
 
@@ -86,12 +87,17 @@ class _Reader:
         return sum(block.lines for block in found)
 
     def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        record = "row, or unclosed quote,"
-        found = blocks(self.file, self._cut, skip_lines=self.header.last_line, record=record)
-        return each_block(partial(self._batch, columns), found)
+        return each_block(partial(self._batch, columns), self._blocks())
+
+    def _blocks(self) -> Iterator[Block]:
+        skip, record = self.header.last_line, "row, or unclosed quote,"
+        block = None
+        for block in blocks(self.file, self._cut, skip_lines=skip, record=record):
+            yield block
+        if block:
+            self._check_last_row(block)
 
     def _batch(self, columns: list[str], block: Block) -> pl.DataFrame:
-        self._check_last_line(block)
         places = [self.columns.index(column) for column in columns]
         texts = [pl.col(str(place)) for place in places]
         if self.is_padded:
@@ -124,17 +130,19 @@ class _Reader:
         # More cells than bytes means blank lines, which would take far more memory once parsed.
         if block.lines * len(self.columns) <= len(data):
             cells = self._parse(block, data, places)
-            is_blank = ((pl.first() < "!") & (pl.last() < "!")).fill_null(True)
-            name, first = self.header.cells[0], pl.first().fill_null("")
-            if not cells.select(
-                (is_blank | (first == name) | (first == "\ufeff" + name)).any()
-            ).item():
+            if not self._may_hold_filler(cells):
                 return cells
         return self._parse(block, self._without_filler(data), places)
 
+    def _may_hold_filler(self, cells: pl.DataFrame) -> bool:
+        is_blank = ((pl.first() < "!") & (pl.last() < "!")).fill_null(True)
+        first, name = pl.first().fill_null(""), self.header.cells[0]
+        is_header = (first == name) | (first == "\ufeff" + name)
+        return bool(cells.select((is_blank | is_header | (first == "```")).any()).item())
+
     def _without_filler(self, data: bytes) -> bytes:
-        """Without empty rows, and without the headers of files that were joined end to end."""
-        filler = rb'(?:[ \t%b]|"")*+' % self.separator
+        """Without empty rows, a Markdown fence, or the headers of files joined end to end."""
+        filler = rb'```|(?:[ \t%b]|"")*+' % self.separator
         if len(self.columns) > 1:
             filler += rb"|(?:\xef\xbb\xbf)?" + re.escape(self.header_line)
         kept = _QUOTED if self._has_quoted_cells(data) else b"(?!)"
@@ -183,12 +191,13 @@ class _Reader:
         remedy = 'Put a cell that holds quotes in quotes, and write its own as ""'
         raise block.fault_at(start, f"a quote is not closed. {remedy}")
 
-    def _check_last_line(self, block: Block) -> None:
-        start = block.data.rfind(b"\n", 0, -1) + 1
-        line = block.data[start:]
-        if _TOTALS.match(line) and b"" in map(bytes.strip, line.split(self.separator)):
+    def _check_last_row(self, block: Block) -> None:
+        data = block.data.rstrip(b"\r\n")
+        start = data.rfind(b"\n") + 1
+        cells = re.sub(_QUOTED, lambda cell: cell[0].replace(self.separator, b""), data[start:])
+        texts = [cell.strip(b' \t"') for cell in cells.split(self.separator)]
+        label = next(filter(None, texts), b"")
+        if _TOTALS.fullmatch(label) and not all(texts) and data.count(label) == 1:
             raise block.fault_at(start, "this is a row of totals, not of data. Remove it")
-        if b"\n" in block.data or not line.strip(b' \t\r"' + self.separator):
-            return
-        if re.sub(_QUOTED, b"", line).count(self.separator) + 1 < len(self.columns):
+        if label and b"\n" not in block.data and len(texts) < len(self.columns):
             raise block.fault_at(0, "the file ends in the middle of a row. It may be cut off")

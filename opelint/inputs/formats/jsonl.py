@@ -11,12 +11,14 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.files import File, gist, reading
-from opelint.inputs.formats.streaming import Block, Result, blocks, each_block, lazily
+from opelint.inputs.formats.lazy import lazily
+from opelint.inputs.formats.streaming import Block, Result, blocks, each_block
 from opelint.inputs.frames import tidy_columns
 from opelint.inputs.table import Table, named
 
+MAX_DEPTH = 8
 MAX_KEYS = 2_000
-"""Of a record, or of one object in it. An object with more stays text."""
+"""An object that lies deeper, or has more keys, stays text."""
 
 _NOT_FINITE = re.compile(rb'":(?<!\\":) ?(NaN|-?Infinity)(?=\s*[,}])')
 
@@ -90,30 +92,35 @@ def _refusal(file: File, text: bytes, line: int, failure: Exception) -> OpelintE
 
 
 def _survey(block: Block) -> tuple[pl.Schema, int]:
-    return parse(block, _infer), block.lines
+    try:
+        return parse(block, _infer), block.lines
+    except RecursionError:
+        raise block.file.fault("a record is nested too deeply") from None
 
 
 def _infer(data: bytes) -> pl.Schema:
     return pl.scan_ndjson(b"{}\n" + data, infer_schema_length=None).collect_schema()
 
 
-def _merged(keys: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+def _merged(keys: Mapping[str, Any], more: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     """Keys in order of appearance. Only whether a value is a list or an object matters."""
     merged = dict(keys)
     for key, new in more.items():
         old = merged.get(key, pl.Null)
-        if old == pl.Struct and new == pl.Struct:
-            fields = _merged(old.to_schema(), new.to_schema())
+        if new == pl.Struct and old in (pl.Null, pl.Struct) and depth < MAX_DEPTH:
+            fields = _merged(
+                old.to_schema() if old == pl.Struct else {}, new.to_schema(), depth + 1
+            )
             merged[key] = pl.Struct(fields) if len(fields) <= MAX_KEYS else pl.String
         elif old == pl.Null:
-            merged[key] = new
+            merged[key] = pl.String if new == pl.Struct else new.base_type()
         elif new not in (pl.Null, old.base_type()):
             merged[key] = pl.String
     return merged
 
 
 def _text_type(dtype: Any) -> pl.DataType:
-    if dtype == pl.Struct and 0 < len(dtype.fields) <= MAX_KEYS:
+    if dtype == pl.Struct and dtype.fields:
         return pl.Struct({key: _text_type(inner) for key, inner in dtype.to_schema().items()})
     return pl.List(pl.String) if dtype == pl.List else pl.String()
 

@@ -1,26 +1,22 @@
-"""Reading a file piece by piece, in bounded memory, behind a LazyFrame."""
+"""Reading a text file in blocks of whole records, in bounded memory."""
 
 import codecs
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import TypeVar
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from opelint.errors import OpelintError
-from opelint.inputs.files import File, reading
+from opelint.inputs.files import File
 
 MAX_RECORD_BYTES = 32 * 2**20
 MAX_THREADS = 6
 
 Result = TypeVar("Result")
-Batches = Callable[[list[str]], Iterator[pl.DataFrame]]
-"""Reads a file from its start, and gives these columns, in this order."""
 
 
 @dataclass(frozen=True)
@@ -102,28 +98,3 @@ def occurrences(data: bytes, byte: bytes) -> int:
     import numpy as np
 
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
-
-
-def lazily(name: str, batches: Batches, schema: pl.Schema) -> pl.LazyFrame:
-    source = partial(_scan, name, batches, schema.names())
-    return register_io_source(source, schema=schema, is_pure=True)
-
-
-def _scan(
-    name: str,
-    batches: Batches,
-    every_column: list[str],
-    columns: list[str] | None,
-    predicate: pl.Expr | None,
-    most_rows: int | None,
-    _batch_size: int | None,
-) -> Iterator[pl.DataFrame]:
-    with reading(name):
-        # Even a bare count of rows needs a column to count.
-        for batch in batches(every_column if columns is None else columns or every_column[:1]):
-            if most_rows is not None:
-                batch = batch.head(most_rows)
-                most_rows -= batch.height
-            yield batch if predicate is None else batch.filter(predicate)
-            if most_rows == 0:
-                return

@@ -7,12 +7,10 @@ import polars as pl
 
 from opelint.inputs.files import File, reading
 from opelint.inputs.formats.decisions import Survey, first_fault
-from opelint.inputs.formats.streaming import Block, after_last_line, blocks
+from opelint.inputs.formats.streaming import Block, blocks
 from opelint.inputs.table import Table
 
-LOOKS = (
-    rb"(\s*\|.*\n)*\s*((ccb |slates )?shared\b[^,;\t\n]*|(ca )?\d+(:[-+.\deE]+){1,2}[^,;\t\n]*)\|"
-)
+LOOKS = rb"(\s*\|.*\n)*+\s*((ccb |slates )?shared\b|(ca )?\d+:[-+.\d])[^,;\t\n]*\|"
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _LABEL = rf"[0-9]{{1,18}}(?::{_NUMBER}){{0,2}}"
@@ -20,6 +18,7 @@ _OBSERVED = r"([0-9]+):([^\s:]+):([^\s:]+)"
 _TAG = r"(^|\s)('\S*\s*|[^\s:]+)$"
 """A tag starts with an apostrophe, or touches the bar."""
 _LAST_BLANK_LINE = re.compile(rb"(?s).*\n[ \t\r]*\n")
+_STARTS_EVENT = pl.col("event").diff().fill_null(1) != 0
 _UNLABELLED = pl.when(pl.col("propensity").is_null()).then(pl.lit("events without a label"))
 
 
@@ -44,20 +43,16 @@ def _is_multi_line(file: File) -> bool:
     if lines["is_shared"].any() or (lines["number"] == 0).any():
         return True
     runs = lines.group_by("event").agg(pl.len(), pl.col("observed").sum())
-    return bool(
-        runs.select((pl.col("observed") <= 1).mean() > 0.5).item() and (runs["len"] > 1).any()
-    )
+    return 2 * (runs["observed"] <= 1).sum() > runs.height and (runs["len"] > 1).any()
 
 
 def _lines(block: Block) -> pl.DataFrame:
     """The lines that are not blank, with their labels taken apart."""
     text, label = pl.col("text"), pl.col("label")
-    lines = pl.DataFrame({"text": block.text().split("\n")}).with_row_index(
-        "line", block.first_line
-    )
     parts = label.str.extract_groups(_OBSERVED).struct
     lines = (
-        lines.lazy()
+        pl.LazyFrame({"text": block.text().split("\n")})
+        .with_row_index("line", block.first_line)
         .with_columns(text.str.strip_chars())
         .with_columns(event=(text == "").cum_sum())
         .filter(text != "")
@@ -73,26 +68,21 @@ def _lines(block: Block) -> pl.DataFrame:
         )
         .collect()
     )
-    is_action = ~pl.col("is_shared")
-    _check(
-        block,
-        lines,
-        {
-            "ccb, slates and ca are other problem types. Only contextual bandit logs are read": (
-                text.str.contains(r"^(ccb|slates|ca)\s")
-            ),
-            "the line has no '|' before its features": is_action
-            & ~text.str.contains("|", literal=True),
-            "the label is not action:cost:probability": is_action
-            & ~label.str.contains(rf"^({_LABEL}(\s+|$))*$"),
-            "more than one label has a probability": pl.col("observed") > 1,
-        },
-    )
+    is_other = text.str.contains(r"^(ccb|slates|ca)\s")
+    has_bar = pl.col("is_shared") | text.str.contains("|", literal=True)
+    is_well_formed = pl.col("is_shared") | label.str.contains(rf"^({_LABEL}(\s+|$))*$")
+    faults = {
+        "ccb, slates and ca are other problem types. Only cb and cb_adf logs are read": is_other,
+        "the line has no '|' before its features": ~has_bar,
+        "the label is not action:cost:probability": ~is_well_formed,
+        "more than one label has a probability": pl.col("observed") > 1,
+    }
+    _check(block, lines, faults)
     return lines
 
 
 def _one_line(file: File) -> Iterator[pl.DataFrame]:
-    for block in blocks(file, after_last_line):
+    for block in blocks(file):
         lines = _lines(block)
         faults = {
             "a 'shared' line in a log that has one line per event": pl.col("is_shared"),
@@ -111,37 +101,25 @@ def _one_line(file: File) -> Iterator[pl.DataFrame]:
 
 
 def _multi_line(file: File) -> Iterator[pl.DataFrame]:
+    is_action = ~pl.col("is_shared")
+    is_chosen = is_action & (pl.col("observed") == 1)
+    place, chosen = _so_far(is_action), pl.when(is_chosen)
+    remedy = "Put a blank line between events"
+    faults = {
+        f"'shared' is not first in its event. {remedy}": ~is_action & ~_STARTS_EVENT,
+        f"the event has a second label. {remedy}": _so_far(is_chosen) > 1,
+    }
     for block in blocks(file, _after_last_event, record="event"):
         lines = _lines(block)
-        is_action, is_labelled = ~pl.col("is_shared"), pl.col("observed") == 1
-        starts = pl.col("event").diff().fill_null(1) != 0
-
-        def so_far(flag: pl.Expr, starts: pl.Expr = starts) -> pl.Expr:
-            """The number of lines with `flag` in this event, up to and with this one."""
-            total = flag.cum_sum()
-            return total - pl.when(starts).then(total - flag).forward_fill()
-
-        faults = {
-            "'shared' is not first in its event. Put a blank line between events": ~is_action
-            & ~starts,
-            "the event has a second label. Put a blank line between events": so_far(
-                is_labelled & is_action
-            )
-            > 1,
-        }
         _check(block, lines, faults)
-        chosen = pl.when(is_labelled & is_action)
-        events = (
-            lines.select(
-                "event",
-                size=so_far(is_action).cast(pl.Int64),
-                action=chosen.then(so_far(is_action).cast(pl.Int64)),
-                reward=chosen.then("reward"),
-                propensity=chosen.then("propensity"),
-            )
-            .group_by("event", maintain_order=True)
-            .max()
+        lines = lines.select(
+            "event",
+            size=place,
+            action=chosen.then(place),
+            reward=chosen.then("reward"),
+            propensity=chosen.then("propensity"),
         )
+        events = lines.group_by("event", maintain_order=True).max()
         yield events.select(
             "action",
             "reward",
@@ -149,6 +127,12 @@ def _multi_line(file: File) -> Iterator[pl.DataFrame]:
             available_actions=pl.int_ranges(1, pl.col("size") + 1),
             left_out=_UNLABELLED,
         )
+
+
+def _so_far(flag: pl.Expr) -> pl.Expr:
+    """The number of lines with `flag` in this event, up to and with this one."""
+    total = flag.cast(pl.Int64).cum_sum()
+    return total - pl.when(_STARTS_EVENT).then(total - flag).forward_fill()
 
 
 def _after_last_event(data: bytes) -> int:
