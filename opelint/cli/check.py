@@ -2,18 +2,13 @@
 
 import os
 import sys
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
-from opelint.cli.command import command, emit
+from opelint.cli.command import Logs, Policies, command, emit
 from opelint.errors import OpelintError
 from opelint.options.check import CheckOptions
-
-Logs = Annotated[str, typer.Argument(metavar="LOGS", help="The log: a file, folder, glob or URL.")]
-Policies = Annotated[
-    list[str] | None, typer.Argument(metavar="[POLICIES]...", help="Files of candidate policies.")
-]
 
 
 @command(CheckOptions)

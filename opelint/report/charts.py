@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from opelint.report import digest, svg
-from opelint.report.grid import MARKS, share_of
+from opelint.report.grid import MARKS, chance
 from opelint.report.model import Candidate, Report
 from opelint.report.outcome_tables import place
 from opelint.stats.estimators import ESTIMATORS
@@ -109,8 +109,9 @@ def _rows(axes: Axes, labels: Sequence[str], measure: str) -> None:
 
 
 def _legend(axes: Axes, handles: Iterable[Any], labels: Sequence[str]) -> None:
-    """Labels are given outright, since matplotlib hides one that starts with an underscore."""
-    axes.figure.legend(handles, labels, loc="outside upper center", ncols=2, fontsize=8)
+    # Some versions of matplotlib hide a label that starts with an underscore.
+    spaced = [f" {label}" for label in labels]
+    axes.figure.legend(handles, spaced, loc="outside upper center", ncols=2, fontsize=8)
 
 
 def _values(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
@@ -189,7 +190,7 @@ def _tau_sweep(policies: Sequence[Candidate], axes: Axes) -> None:
 
 def _tau_errors(oracle: OracleFacts, axes: Axes) -> None:
     axes.plot([point.mean_absolute_error for point in oracle.tau_errors], **svg.series(0))
-    axes.set_ylim(bottom=0)
+    axes.axhline(0, color=svg.MUTED, linewidth=0.8)
     _taus(axes, [f"{point.tau:g}" for point in oracle.tau_errors], "Mean absolute error")
 
 
@@ -241,7 +242,7 @@ def _errors(oracle: OracleFacts, axes: Axes) -> None:
 def _top1(oracle: OracleFacts, axes: Axes) -> None:
     scores = oracle.estimators.items()
     bars = [(ESTIMATORS[name].label, score.top1_accuracy) for name, score in scores]
-    _bars(axes, bars, "Share of resamples", share_of)
+    _bars(axes, bars, "Share of resamples", chance)
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter("{x:.0%}")
     axes.set_xticks([0, 0.25, 0.5, 0.75, 1])

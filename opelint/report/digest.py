@@ -80,9 +80,10 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
 
 
 def in_order(report: Report) -> list[Candidate]:
-    """By verdict and then by value, so that the recommended candidate comes first."""
-    ranked = (report.policies[name] for name in report.ranking)
-    return sorted(ranked, key=lambda policy: list(MARKS).index(policy.verdict))
+    """By verdict and then by value. Untrusted values rank nothing, so those keep their order."""
+    ranked = trusted(report.policies[name] for name in report.ranking)
+    ranked.sort(key=lambda policy: list(MARKS).index(policy.verdict))
+    return ranked + [each for each in report.policies.values() if each.verdict == "untrusted"]
 
 
 def trusted(policies: Iterable[Candidate]) -> list[Candidate]:
@@ -187,7 +188,7 @@ def inputs(report: Report) -> Iterator[tuple[str, str]]:
         yield "Resampling", f"{_units(log)}; {settings.resamples:,} resamples, seed {settings.seed}"
     files = grouped(report.policies.values(), lambda p: (p.source, p.form, tuple(p.keys)))
     for (source, form, keys), group in files.items():
-        how = f"{form} form, keyed by {listing(keys, len(keys)) or 'nothing'}"
+        how = f"{form} form, " + (f"keyed by {listing(keys, len(keys))}" if keys else "no keys")
         origin = source if source == form else f"{source}: {how}"
         yield "Candidates", f"{origin} ({listing((policy.name for policy in group), 3)})"
     if any(policy.decomposition for policy in report.policies.values()):

@@ -82,7 +82,7 @@ def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> Table:
 
 def settling(report: Report) -> str:
     if report.settled_tau is None:
-        return "Switch-DR's estimates, widths and ranking settle at no tau of the sweep."
+        return "Switch-DR's estimates, widths and ranking do not settle within the sweep."
     return f"Switch-DR's estimates, widths and ranking settle from tau = {report.settled_tau:g}."
 
 

@@ -12,6 +12,7 @@ MARKS: dict[Verdict, str] = {"better": "▲", "inconclusive": "?", "worse": "▼
 """In the order in which candidates are shown. They tell verdicts apart where there is no colour."""
 
 MAX_DECIMALS = 9
+UNFOLDED_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Table:
     notes: Sequence[str] = field(default_factory=list)
     labels: int = 1
     """How many columns hold words; the rest hold figures."""
+
+    @property
+    def fold(self) -> int:
+        """How many rows a page shows at first. It never folds away only one or two."""
+        return len(self.rows) if len(self.rows) <= UNFOLDED_ROWS else UNFOLDED_ROWS * 2 // 3
 
     def only(self, *headers: str) -> Self:
         kept = [at for at, header in enumerate(self.headers) if header in headers]

@@ -47,7 +47,8 @@ def verdicts(report: Report, policies: Sequence[Candidate]) -> Table:
         )
     title = f"{len(given)} candidates: {digest.tally(given)}" if given[1:] else "The candidate"
     headers = ["Candidate", "Verdict", "Lift", "Value"]
-    return Table(title, headers, rows, notes + digest.acceptances(report), labels=4)
+    table = Table(title, headers, rows, notes + digest.acceptances(report), labels=len(headers))
+    return table if digest.trusted(policies) else table.only(*headers[:-1])
 
 
 def gains(policies: Sequence[Candidate]) -> Table:
