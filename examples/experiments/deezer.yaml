@@ -11,6 +11,7 @@ title: The paper's 17 bandits on Deezer's carousel
 
 variables:
   users: null
+  seeds: [0]
 
 dataset:
   kind: carousel
@@ -21,4 +22,4 @@ dataset:
   cascade: first
 
 bandits: all
-seeds: [0]
+seeds: ${seeds}

@@ -3,12 +3,15 @@
 #
 #   opelint experiment examples/experiments/open-bandit.yaml --data DATA --out men
 #
-# For another campaign add --set campaign=women, or campaign=all as in the paper.
+# For another campaign add --set campaign=women. The paper has the full release and one seed:
+#
+#   --set campaign=all --set seeds=[0]
 format: 1
 title: Bandits replayed on the Open Bandit Dataset (${campaign})
 
 variables:
   campaign: men
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 
 dataset:
   kind: log
@@ -28,4 +31,4 @@ bandits:
   - lin_egreedy_explore
 
 estimators: [ips, snips, dr]
-seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+seeds: ${seeds}

@@ -14,6 +14,7 @@ from opelint.lab.priors import prior_for
 from opelint.options.lab import CarouselOptions
 
 MAX_VISITS = 10**9
+MAX_PAIRS = 10**10
 MAX_BATCH_SLOTS = 2 * 10**7
 
 
@@ -92,6 +93,8 @@ def open_carousel(options: CarouselOptions) -> Carousel:
     actions = len(population.playlists)
     if options.slots > actions:
         raise OpelintError(f"{actions} playlists cannot fill {options.slots} slots. Lower --slots.")
+    if len(population.users) * actions > MAX_PAIRS:
+        raise OpelintError(f"users times playlists must be at most {MAX_PAIRS:,}.")
     prior = prior_for(pl.int_range(actions, eager=True), options)
     problem = Problem(actions, options.slots, population.users, population.segments, prior)
     everyone = np.arange(len(population.users))

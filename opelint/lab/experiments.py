@@ -108,7 +108,7 @@ def _open(spec: Spec) -> tuple[Trial, list[Recipe], list[Path]]:
         for recipe in recipes:
             recipe.check(carousel.problem)
         return CarouselTrial(carousel), recipes, [*priors, *carousel.population.paths]
-    log = open_replayable(spec.logs, spec.dataset)
+    log = open_replayable(spec.logs, spec.dataset, len(spec.bandits) * len(spec.seeds))
     # A mistake in the options of the final check should show before the runs, not after.
     options = CheckOptions.parse(spec.check)
     Selection(options)

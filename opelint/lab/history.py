@@ -20,7 +20,8 @@ from opelint.options.lab import MAX_SLOTS, HistoryOptions
 from opelint.summary.batch import Batch
 from opelint.words import count, figure, percent
 
-MAX_ROWS = 100_000_000
+MAX_ROWS = 50_000_000
+MAX_ACTIONS = 50_000
 MAX_CATEGORIES = 100
 MAX_CELLS = 2**30
 # Propensities this close to equal differ by rounding only.
@@ -155,6 +156,11 @@ def _check_one_catalogue(batch: Batch, log: Log) -> None:
 
 
 def _check_problem(problem: Problem, batch: Batch, log: Log, recipes: list[Recipe]) -> None:
+    if problem.actions > MAX_ACTIONS:
+        raise OpelintError(
+            f"{log.name} has {problem.actions:,} actions, and the limit is {MAX_ACTIONS:,}: a "
+            "bandit would hardly ever match a row. Replay groups of actions instead."
+        )
     if problem.slots > min(problem.actions, MAX_SLOTS):
         raise OpelintError(
             f"{log.name} has {problem.slots:,} positions and {count(problem.actions, 'action')}. "

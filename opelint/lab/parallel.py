@@ -1,10 +1,13 @@
 """Running independent jobs in processes, since a bandit's steps are too small for threads."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from opelint.errors import OpelintError
 from opelint.progress import advance, watcher
 
 Job = TypeVar("Job")
@@ -17,11 +20,16 @@ def run_all(
     """The outcomes in the order of the jobs. Workers share the large arrays of `work`."""
     from joblib import Parallel, cpu_count, delayed  # type: ignore[import-untyped]
 
+    # After Ctrl-C, joblib's tracker process frees what the workers shared. It need not say so.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     pool = Parallel(max(min(processes or cpu_count(), len(jobs)), 1), return_as="generator")
     outcomes = []
-    for outcome in pool(delayed(_alone)(work, job) for job in jobs):
-        outcomes.append(outcome)
-        advance(stage, len(outcomes), len(jobs))
+    try:
+        for outcome in pool(delayed(_alone)(work, job) for job in jobs):
+            outcomes.append(outcome)
+            advance(stage, len(outcomes), len(jobs))
+    except BrokenExecutor as error:
+        raise OpelintError("a worker died, probably short of memory. Try fewer --jobs.") from error
     return outcomes
 
 

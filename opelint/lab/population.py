@@ -1,5 +1,6 @@
 """The carousel's users and playlists: from Deezer's two files, or synthetic."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from opelint.lab.bandits.slates import chunks, take_best
 from opelint.lab.numbering import number_ids
 from opelint.options.lab import CarouselOptions
 from opelint.options.log import ReadOptions
+from opelint.words import count, quoted
 
 MAX_MAGNITUDE = 1e6
 MAX_CELLS = 2**29
@@ -74,17 +76,13 @@ def _sigmoid(log_odds: Features) -> Floats:
 
 
 def load_population(options: CarouselOptions) -> Population:
-    playlist_rng, user_rng = np.random.default_rng(options.population_seed).spawn(2)
+    # Streams of its own, also when the run has the same seed.
+    playlist_rng, user_rng = np.random.default_rng([options.population_seed, 2]).spawn(2)
     paths: tuple[Path, ...] = ()
     if options.playlist_features is not None:
         table = _open(options.playlist_features, "the playlists")
-        playlist_columns = _feature_columns(table)
-        playlists, paths = _matrix(table, playlist_columns), table.paths
-        if len(playlist_columns) < 2 or any(plain(name) == "segment" for name in table.schema):
-            raise OpelintError(
-                f"{table.name} does not look like --playlist-features, whose columns are the "
-                "weights and then the bias."
-            )
+        columns = _playlist_columns(table)
+        playlists, paths = _matrix(table, columns), table.paths
     elif options.user_features is not None:
         raise OpelintError("--user-features needs the --playlist-features that go with it.")
     else:
@@ -93,7 +91,7 @@ def load_population(options: CarouselOptions) -> Population:
         users, segments = _synthetic_users(playlists, options, user_rng)
     else:
         table = _open(options.user_features, "the users")
-        users, segments = _read_users(table, playlist_columns[:-1])
+        users, segments = _read_users(table, columns[:-1])
         paths += table.paths
     return Population(users, playlists, *number_ids(segments), paths)
 
@@ -105,21 +103,33 @@ def _open(source: Source, what: str) -> Table:
     return table
 
 
-def _feature_columns(table: Table) -> list[str]:
-    return [name for name in table.schema if not is_index(name)]
+def _playlist_columns(table: Table) -> list[str]:
+    """The weights, then the bias: the one column that is not a `dim_N`, or else the last."""
+    columns = [name for name in table.schema if not is_index(name)]
+    weights = [name for name in columns if re.fullmatch(r"dim\d+", plain(name))]
+    if len(weights) in (0, len(columns)):
+        weights = columns[:-1]
+    others = [name for name in columns if name not in weights]
+    if not weights or len(others) > 1 or "segment" in map(plain, columns):
+        raise OpelintError(
+            f"{table.name} does not look like --playlist-features, whose columns are the weights "
+            f"dim_0, dim_1, ... and one more for the bias. It has {quoted(others + weights)}."
+        )
+    return weights + others
 
 
 def _read_users(table: Table, weights: Sequence[str]) -> tuple[Features, pl.Series]:
+    """Columns meet the playlists' weights by name if they can, and otherwise in order."""
     segment = recognise(table, ["segment"], "Rename or drop one.")
-    columns = [name for name in _feature_columns(table) if name != segment]
+    columns = [name for name in table.schema if name != segment and not is_index(name)]
+    by_name = {plain(name): name for name in columns}
+    if all(plain(name) in by_name for name in weights):
+        columns = [by_name[plain(name)] for name in weights]
     if len(columns) != len(weights):
         raise OpelintError(
-            f"{table.name} has {len(columns):,} columns beside 'segment', but the playlists have "
-            f"{len(weights):,} weights before their bias. The two must agree."
+            f"{table.name} has {count(len(columns), 'column')} beside 'segment', but the playlists "
+            f"have {count(len(weights), 'weight')} before their bias. The two must agree."
         )
-    by_name = {plain(name): name for name in columns}
-    if set(by_name) == set(map(plain, weights)):
-        columns = [by_name[plain(name)] for name in weights]
     users = _matrix(table, columns, bias=pl.lit(1, pl.Float32))
     if segment is None:
         return users, pl.zeros(len(users), pl.Int64, eager=True)
@@ -138,10 +148,10 @@ def _matrix(table: Table, columns: Sequence[str], **more: pl.Expr) -> Features:
     return values
 
 
-def _synthetic_playlists(count: int, rng: np.random.Generator) -> Features:
-    norms = WEIGHT_NORM_MEDIAN * rng.lognormal(0, WEIGHT_NORM_LOG_SPREAD, (count, 1))
-    weights = rng.standard_normal((count, DIMENSIONS)) * norms / np.sqrt(DIMENSIONS)
-    bias = rng.normal(BIAS_MEAN, BIAS_SPREAD, (count, 1))
+def _synthetic_playlists(size: int, rng: np.random.Generator) -> Features:
+    norms = WEIGHT_NORM_MEDIAN * rng.lognormal(0, WEIGHT_NORM_LOG_SPREAD, (size, 1))
+    weights = rng.standard_normal((size, DIMENSIONS)) * norms / np.sqrt(DIMENSIONS)
+    bias = rng.normal(BIAS_MEAN, BIAS_SPREAD, (size, 1))
     return np.hstack([weights, bias]).astype(np.float32)
 
 

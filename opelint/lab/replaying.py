@@ -17,7 +17,6 @@ from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_path, write_table
 from opelint.lab.bandits.base import Bandit
 from opelint.lab.bandits.recipes import Recipe, parse_bandits
-from opelint.lab.bandits.slates import CACHED_CELLS
 from opelint.lab.history import History, read_history
 from opelint.lab.presenting import Result
 from opelint.lab.priors import prior_paths
@@ -30,6 +29,7 @@ from opelint.report.grid import Cell, Table, figures
 from opelint.report.page import Page
 from opelint.words import count
 
+MAX_CHOICES = 500_000_000
 QUEUE_ROWS = 256
 PROGRESS_ROWS = 65_536
 NEVER = -1
@@ -76,7 +76,7 @@ def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Re
     """Run bandits over a log in time order; `opelint.check(logs, result.policies)` judges them."""
     settings = ReplayOptions.parse({"bandit": bandit, **options})
     recipes = parse_bandits(settings.bandit)
-    log = open_replayable(logs, settings)
+    log = open_replayable(logs, settings, len(recipes) * settings.repeats)
     if settings.output:
         check_table_path(Path(settings.output))
         check_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
@@ -96,8 +96,13 @@ def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Re
     return Replay(log.name, *sizes, learnings, history.notes, settings.output, flags, policies)
 
 
-def open_replayable(logs: Source, options: HistoryOptions) -> Log:
+def open_replayable(logs: Source, options: HistoryOptions, runs: int) -> Log:
     log = open_log(logs, options)
+    if log.table.height * runs > MAX_CHOICES:
+        raise OpelintError(
+            f"{count(runs, 'pass', 'passes')} over {log.name} would make over {MAX_CHOICES:,} "
+            "choices. Use fewer bandits or seeds, or a shorter period."
+        )
     if column := recognise(log.table, [ROW], "Rename them."):
         raise OpelintError(
             f"{log.name} has a column '{column}', which would be mistaken for the row number "
@@ -139,12 +144,11 @@ def _follow(
     slots, rewards = history.slots[rows], history.rewards[rows]
     known_from = np.searchsorted(rows, history.known_from[rows])
     chosen = np.empty(len(rows), np.int64)
-    step = min(QUEUE_ROWS, max(CACHED_CELLS // history.problem.actions, 1))
-    places = np.arange(step)
+    places = np.arange(QUEUE_ROWS)
     nothing_due = len(rows) + 1
     match, due = 0, nothing_due
-    for start in range(0, len(rows), step):
-        stop = min(start + step, len(rows))
+    for start in range(0, len(rows), QUEUE_ROWS):
+        stop = min(start + QUEUE_ROWS, len(rows))
         slates_from, now = bandit.queue(rows[start:stop]), start
         while now < stop:
             picks = slates_from(now - start)[places[: stop - now], slots[now:stop]]

@@ -22,6 +22,7 @@ from opelint.report.page import Page
 from opelint.words import count
 
 MAX_EXPORT_ROWS = 50_000_000
+MAX_POLICY_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,11 @@ def _check_export(folder: Path, carousel: Carousel, settings: SimulateOptions) -
     check_folder(folder, FILES, TRUTH, [*carousel.population.paths, *prior_paths(settings)])
     if settings.export_visits * carousel.sure_slots > MAX_EXPORT_ROWS:
         raise OpelintError(f"the log would pass {MAX_EXPORT_ROWS:,} rows. Lower --export-visits.")
+    cells = len(carousel.population.segment_names) * carousel.sure_slots * carousel.problem.actions
+    if cells > MAX_POLICY_ROWS:
+        raise OpelintError(
+            f"a policy could pass {MAX_POLICY_ROWS:,} rows. Export fewer segments or playlists."
+        )
 
 
 def performance_table(bandits: Mapping[str, Performance], seeds: int) -> Table:

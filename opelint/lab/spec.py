@@ -1,9 +1,10 @@
 """An experiment's spec, checked whole before anything runs."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,7 @@ def read_spec(
 
 def _parse(document: Any, path: Path | None, folder: Path, changes: Mapping[str, Any]) -> Spec:
     document = _mapping(document, "a spec", "dataset and bandits")
-    if document.get("format", FORMAT) != FORMAT:
+    if _number(document.get("format", FORMAT)) != FORMAT:
         raise OpelintError(f"format is {document['format']!r}, and this opelint reads {FORMAT}.")
     for key in document:
         if key not in KEYS:
@@ -111,6 +112,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _variables(defaults: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """--set gives text, which is read as a number, truth value or list if the default is one."""
     if not isinstance(defaults, Mapping):
         raise OpelintError("'variables' is a mapping from names to their values.")
     variables = {str(name): value for name, value in defaults.items()}
@@ -120,7 +122,10 @@ def _variables(defaults: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
                 f"there is no variable '{name}' to --set.{suggest(name, variables)} "
                 f"The spec has {quoted(variables) or 'none'}."
             )
-        variables[name] = _number(value) if isinstance(variables[name], int | float) else value
+        variables[name] = value
+        if isinstance(value, str) and not isinstance(variables[name], str | None):
+            with suppress(ValueError):
+                variables[name] = json.loads(value)
     return variables
 
 
@@ -146,7 +151,7 @@ def _filled(value: Any, variables: Mapping[str, Any]) -> Any:
 
 
 def _number(value: Any) -> Any:
-    """Text that is a number as that number: YAML takes 1e-3 for text, and so does --set."""
+    """Text that is a number as that number: YAML takes 1e-3 for text."""
     try:
         number = float(value) if isinstance(value, str) else None
     except ValueError:
@@ -156,7 +161,7 @@ def _number(value: Any) -> Any:
 
 def _dataset(value: Any, folder: Path) -> tuple[Any, CarouselOptions | HistoryOptions]:
     given = _mapping({"kind": value} if isinstance(value, str) else value, "'dataset'", "kind")
-    kind = given.pop("kind", "log" if "logs" in given else "carousel")
+    kind = str(given.pop("kind", "log" if "logs" in given else "carousel")).lower()
     if kind not in ("log", "carousel"):
         raise OpelintError(f"the dataset's kind is 'log' or 'carousel', not {kind!r}.")
     if kind == "carousel":

@@ -141,7 +141,7 @@ PLAYLISTS = pl.DataFrame({"a": np.linspace(0, 1, 12), "b": 0.5, "bias": -3.0})
 
 
 def test_users_columns_are_matched_by_name():
-    users = pl.DataFrame({"b": [2.0], "segment": ["north"], "a": [7.0]})
+    users = pl.DataFrame({"b": [2.0], "segment": ["north"], "a": [7.0], "name": ["Ana"]})
     population = carousel(playlist_features=PLAYLISTS, user_features=users).population
     assert population.users.tolist() == [[7, 2, 1]]
 
@@ -150,7 +150,7 @@ def test_users_columns_are_matched_by_name():
     ("options", "message"),
     [
         ({"user_features": PLAYLISTS}, "needs the --playlist-features"),
-        ({"playlist_features": PLAYLISTS, "user_features": PLAYLISTS}, "has 3 columns beside"),
+        ({"playlist_features": PLAYLISTS, "user_features": PLAYLISTS[["a"]]}, "1 column beside"),
         ({"playlist_features": PLAYLISTS.with_columns(segment=1)}, "does not look like"),
         (
             {"playlist_features": PLAYLISTS.with_columns(b=pl.lit("x"))},
@@ -158,6 +158,7 @@ def test_users_columns_are_matched_by_name():
         ),
         ({"playlist_features": PLAYLISTS.with_columns(pl.col("a").shift(-1))}, "'a' .* row 12"),
         ({"playlist_features": PLAYLISTS.clear()}, "no data rows"),
+        ({"playlist_features": PLAYLISTS.rename({"a": "dim_0"})}, "It has 'b', 'bias' and 'dim_0'"),
         ({"playlists": 5}, "cannot fill 12 slots"),
         ({"slots": 2}, "--always-seen is 3"),
         ({"batches": 100_000, "batch_users": 100_000}, "at most 1,000,000,000"),

@@ -153,6 +153,7 @@ def test_the_example_specs_are_valid():
 
     assert read("carousel.yaml").dataset.playlist_features is None
     assert len(read("deezer.yaml").bandits) == 17
+    assert read("deezer.yaml", set="seeds=[3, 4]").seeds == [3, 4]
     assert read("deezer.yaml").dataset.user_features is None
     assert read("deezer.yaml", data="d", set="users=u.csv").dataset.user_features == "d/u.csv"
     assert read("open-bandit.yaml", data="d", set="campaign=all").logs == "d/obd/random/all/all.csv"
