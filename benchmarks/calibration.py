@@ -141,7 +141,9 @@ def print_results(frames):
         units=pl.when(pl.col("design").is_in(CLUSTERED)).then(pl.lit("all clustered designs"))
     )
     print(
-        "\n| Worlds | Candidates | Trusted | Headline covers | Baseline covers |\n|---|---|---|---|---|"
+        "\n| Worlds | Candidates | Trusted | Headline covers | Baseline covers |\n"
+        + "|---" * 5
+        + "|"
     )
     for column in ("reward", "logger", "design", "units", "overlap"):
         for (name,), group in sorted(
@@ -151,15 +153,13 @@ def print_results(frames):
                 covered = share(group.filter(TRUSTED), pl.col("covered"))
                 baseline = share(group.filter(pl.col("ess") > 10), pl.col("baseline_covered"))
                 covers = "none trusted" if covered is None else f"{covered:.1%}"
-                print(
-                    f"| {column}: {name} | {group.height:,} | {share(group, TRUSTED):.0%} | {covers} | {baseline:.1%} |"
-                )
+                trusted = f"{group.height:,} | {share(group, TRUSTED):.0%}"
+                print(f"| {column}: {name} | {trusted} | {covers} | {baseline:.1%} |")
     rates = misled(frames["faulty"])
     print("\n| Fault | Trusted and not covered | Points above the sound log |\n|---|---|---|")
     for fault in (None, *FAULTS):
-        print(
-            f"| {fault or 'none'} | {rates[fault]:.1%} | {100 * (rates[fault] - rates[None]):+.1f} |"
-        )
+        above = 100 * (rates[fault] - rates[None])
+        print(f"| {fault or 'none'} | {rates[fault]:.1%} | {above:+.1f} |")
 
 
 def workers():

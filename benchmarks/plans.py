@@ -108,7 +108,7 @@ def main():
     if arguments.save:
         frame.write_parquet(arguments.save)
     print(
-        "| Advice | Goal | Plans | Kept the promise | Median, asked / needed |\n|---|---|---|---|---|"
+        "| Advice | Goal | Plans | Kept the promise | Median, asked / needed |\n" + "|---" * 5 + "|"
     )
     everything = frame.with_columns(advice=pl.lit("all"), goal=pl.lit("all"))
     for part in (frame, everything):
@@ -116,9 +116,8 @@ def main():
             pl.len(), pl.col("kept").mean(), pl.col("excess").median()
         )
         for advice, goal, plans, kept, excess in groups.sort("advice", "goal").iter_rows():
-            print(
-                f"| {advice} | {goal} | {plans:,} | {kept:.1%} | {f'{excess:.2f}' if excess else ''} |"
-            )
+            ratio = f"{excess:.2f}" if excess else ""
+            print(f"| {advice} | {goal} | {plans:,} | {kept:.1%} | {ratio} |")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ ITEMS = [f"item-{number:02}" for number in range(1, 13)]
 CLICK_RATE = 0.01 * np.array(
     [[5, 6, 9, 4, 3, 8, 2, 3, 2, 1, 2, 1], [6, 5, 2, 9, 8, 2, 3, 2, 1, 2, 1, 1]]
 )
+# One of the 1 in 25 seeds that put a click on a row that the logger all but never shows.
+LUCKY_SEED = 13
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
 
@@ -78,10 +80,8 @@ def main():
         "long_tail": candidates["long_tail"],
         "small_step": 0.9 * greedy + 0.1 * softmax(160 * popularity),
     }
-    write(HERE / "failing", greedy, cautious, rows=8_000, seed=FAILING_SEED)
+    write(HERE / "failing", greedy, cautious, rows=8_000, seed=LUCKY_SEED)
 
-
-FAILING_SEED = 1
 
 if __name__ == "__main__":
     main()

@@ -3,7 +3,8 @@
 ## What it checks
 Rounded: at least `min_distinct` different values, all multiples of 0.01. Floored: at least
 `min_tied_rows` rows of two or more actions share the smallest propensity, and the uniform policy's
-weights average below `max_probe_mean`, beyond chance.
+weights average below `max_probe_mean`, with betting
+odds (see LOG004) of `min_evidence` against chance.
 
 ## Why it matters
 A propensity of 0.014 saved as 0.01 makes its row 40% too heavy, and a floor makes rare actions too

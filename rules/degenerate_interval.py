@@ -36,5 +36,5 @@ def degenerate_interval(evidence: Evidence, policy: Evaluation) -> Iterator[Prob
         yield Problem(
             f"Every resample gives {listing(points)} the same value, "
             f"{figure(next(iter(points.values())))}: the rows that match have equal rewards.",
-            "Read the headline interval instead; this is not certainty.",
+            "Go by the value's own interval instead; this is not certainty.",
         )

@@ -33,5 +33,5 @@ def impossible_estimate(evidence: Evidence, policy: Evaluation) -> Iterator[Prob
     if impossible:
         yield Problem(
             f"{listing(impossible, most=8)}, but rewards run from {figure(low)} to {figure(high)}.",
-            "Read the headline instead.",
+            "Go by the value instead, which is a mean of real rewards.",
         )

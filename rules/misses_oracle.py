@@ -33,7 +33,7 @@ def misses_oracle(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
         raise NotRunError(
             "no --oracle was given" if no_log else "the candidate has no oracle value"
         )
-    intervals = {"the headline": policy.value}
+    intervals = {"the value": policy.value}
     intervals |= {ESTIMATORS[name].label: found for name, found in policy.estimates.items()}
     missed = [
         label

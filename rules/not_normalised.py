@@ -30,7 +30,7 @@ def not_normalised(
     bad, sums = clues.audit.not_normalised, clues.audit.sum_span
     if not bad or max(1 - sums.low, sums.high - 1) <= tolerance:
         return
-    remedy = "If they are scores, turn them into probabilities; if a top list, add the rest."
+    remedy = "If the values are scores, make them probabilities; if a top list, add the rest."
     if clues.layout.per_event and clues.audit.entries == clues.audit.contexts:
         remedy = (
             f"Each event has one entry, but in {count(clues.unlisted, 'row')} of the log it is the "

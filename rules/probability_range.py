@@ -26,9 +26,9 @@ def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Proble
     if bad := audit.out_of_range:
         span, remedy = audit.value_span, "Give every entry a probability; 0 is allowed."
         if span.low < 0 and span.high <= 0:
-            remedy = "They look like log-probabilities: take their exponential."
+            remedy = "The values look like log-probabilities: take their exponential."
         elif span.low < 0 or span.high > 1.001:
-            remedy = "They look like scores or percentages: turn them into probabilities."
+            remedy = "The values look like scores or percentages: make them probabilities."
         yield Problem(
             f"The probability is missing or outside [0, 1] in {count(bad.count, 'row')} of "
             f"{policy.source}: {first_rows(bad)}.",

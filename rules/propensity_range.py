@@ -38,14 +38,14 @@ def _remedy(log: LogFacts, share: float) -> str:
     if not span:
         return "Record a propensity for every decision; it cannot be guessed afterwards."
     if span.low < 0 and span.high <= 0 and share > 0.5:
-        return "They look like log-probabilities: take their exponential."
+        return "The propensities look like log-probabilities: take their exponential."
     if span.low == span.high == 0:
         return "A shown action cannot have probability 0: save propensities without rounding."
     if span.low >= 0 and span.high <= 100 and share > SWEEPING:
         return (
-            "They look like percentages: divide them by 100. If they are scores or densities, "
-            "log the probability of the chosen action instead."
+            "The propensities look like percentages: divide them by 100. If they are scores or "
+            "densities, log the probability of the chosen action instead."
         )
     if span.high > 1 and share > SWEEPING:
-        return "They look like scores, densities or weights: log probabilities instead."
+        return "The propensities look like scores, densities or weights: log probabilities."
     return "Mend the logging of these rows, or the export that damaged them."

@@ -33,7 +33,7 @@ def weight_tail(
     require_rows(evidence)
     weights = policy.weights
     limit = min(1 - 1 / math.log10(max(evidence.log.used_rows, 11)), max_k)
-    remedy = "Rely on the headline interval, and let the logger give rare actions more traffic."
+    remedy = "Go by the value's own interval, and let the logger give rare actions more traffic."
     if weights.heaviest and weights.heaviest[0].share > max_share:
         message = f"{heaviest_row(policy).removesuffix('.')} (limit {percent(max_share)})."
         yield Problem(message, remedy, heaviest_rows(policy))

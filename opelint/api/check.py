@@ -1,5 +1,6 @@
 """`opelint.check`"""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 
 from opelint.api.oracle import consult_oracle
 from opelint.api.study import Study
-from opelint.errors import OpelintError
+from opelint.errors import OpelintError, suggest
 from opelint.inputs.log import open_log
+from opelint.inputs.policies import UNIFORM
 from opelint.inputs.sources import Source
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
@@ -51,6 +53,12 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Repo
     if not (study.candidates or options.uniform) and (options.require_better or oracle_log):
         flag = "--require-better" if options.require_better else "--oracle"
         raise OpelintError(f"{flag} needs candidates. Give a policy file, or --uniform.")
+    names = [name for table in study.candidates for name in table.layout.names]
+    for name in set(options.per_policy_ignores) - {*names, UNIFORM} if not options.policy else ():
+        # One config file may serve several policy files, so this is no error.
+        warnings.warn(
+            f"no candidate '{name}' to ignore rules for.{suggest(name, names)}", stacklevel=3
+        )
     outputs = [Path(name) for name in options.report]
     check_outputs(outputs, [*study.paths, *(oracle_log.table.paths if oracle_log else ())])
     # An empty sum divided by another is NaN, which is how statistics say "undefined".

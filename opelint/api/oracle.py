@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from opelint.api.study import Study
+from opelint.api.study import Study, recognise_training
 from opelint.errors import OpelintError
 from opelint.inputs.log import Log
 from opelint.inputs.policies import transfer
@@ -46,7 +46,9 @@ def consult_oracle(
     )
     if "row_weight" not in log.roles:
         setup.frequencies = cells.weight / cells.position_weight()
-    passes = Passes(log, profile, duplicates, setup, summarise(engine, log, tables, setup), {})
+    summary = summarise(engine, log, tables, setup)
+    training = recognise_training(engine, log, profile, tables)
+    passes = Passes(log, profile, duplicates, setup, summary, training)
     facts = describe_log(passes)
     linter = Linter(selection)
     linter.run(
@@ -86,6 +88,8 @@ def _require_uniform(log: Log, profile: Profile) -> None:
 
 def _objection(found: Measured) -> str | None:
     policy = found.evaluation
+    if policy.clues.training and policy.clues.training.shares_rows:
+        return "it was fitted on the oracle's rows"
     if policy.clues.uncovered:
         return f"it has no entry for row {policy.clues.uncovered.rows[0]:,} of the oracle's log"
     if policy.missing_support:

@@ -56,9 +56,9 @@ def split(logs: Source, **options: Any) -> Split:
         )
     parts = [_part(log, time, side) for side in (early, ~early)]
     with log.table.reading():
-        for part, path in zip(parts, paths, strict=True):
-            if path:
-                write_table(part, path)
+        for part, output in zip(parts, paths, strict=True):
+            if output:
+                write_table(part, output)
     rows = int(early.sum())
     return Split(parts[0], parts[1], rows, len(early) - rows, moment(int(time[~early].min())))
 

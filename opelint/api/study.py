@@ -61,11 +61,11 @@ class Study:
             duplicates,
             setup,
             summary,
-            _training(engine, log, profile, self.candidates),
+            recognise_training(engine, log, profile, self.candidates),
         )
 
 
-def _training(
+def recognise_training(
     engine: Engine, log: Log, profile: Profile, tables: Sequence[KeyedTable]
 ) -> dict[str, Training]:
     found: dict[str, Training] = {}

@@ -24,7 +24,7 @@ INTERRUPTED = 130
 
 COMMANDS = (check, rule, plan, split, derive, replay, simulate, experiment, benchmark)
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, rich_markup_mode="markdown", pretty_exceptions_enable=False)
 for _command in COMMANDS:
     app.command()(_command)
 
@@ -54,10 +54,11 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="opelint")
-    except SystemExit:
-        raise
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+    except (SystemExit, KeyboardInterrupt) as stop:
+        if getattr(stop, "code", INTERRUPTED) != INTERRUPTED:
+            raise
+        # Everything is cleaned up, but polars' threads may still run, and abort a normal exit.
+        os._exit(INTERRUPTED)
     except OpelintError as error:
         _fail(str(error))
     except MemoryError:

@@ -1,6 +1,7 @@
 """Turning a function and its `Options` class into a typer command."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from opelint.cli.progress import progress_bar
+from opelint.errors import OpelintError
 from opelint.options.config import settings_for
 from opelint.options.declare import Option, Options, declared
 
@@ -15,7 +17,7 @@ Command = Callable[..., None]
 
 Logs = Annotated[str, typer.Argument(metavar="LOGS", help="The log: a file, folder, glob or URL.")]
 Policies = Annotated[
-    list[str] | None, typer.Argument(metavar="[POLICIES]...", help="Files of candidate policies.")
+    list[str] | None, typer.Argument(metavar="POLICIES", help="Files of candidate policies.")
 ]
 
 _CONFIG = typer.Option(
@@ -49,18 +51,25 @@ def command(options_class: type[Options]) -> Callable[[Command], Command]:
 
 
 def emit(text: str) -> None:
-    """Write a result to standard output."""
-    sys.stdout.write(text if text.endswith("\n") or not text else text + "\n")
-    sys.stdout.flush()
+    """Write a result to standard output. A reader that leaves early changes no exit status."""
+    try:
+        sys.stdout.write(text if text.endswith("\n") or not text else text + "\n")
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would fail again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise OpelintError(f"cannot write to standard output: {error.strerror}.") from error
 
 
 def _flag(option: Option) -> inspect.Parameter:
     """Every flag defaults to `None`, so that a setting holds unless the flag is typed."""
     origin, names, help = get_origin(option.type), [option.flag], option.help
     kind: Any = option.type if option.type in (int, float, bool) else str
-    metavar = option.metavar
+    metavar = option.metavar or (None if kind is bool else "NUMBER")
     if origin in (tuple, dict):
         kind = list[float] if get_args(option.type)[0] is float else list[str]
+        help += " Repeatable."
     elif origin is Literal:
         metavar, help = "NAME", f"{help} One of {', '.join(get_args(option.type))}."
     elif kind is bool:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from opelint.cli.check import deliver
+from opelint.cli.command import emit
 
 
 def _codes_and_names() -> list[str]:
@@ -16,7 +16,7 @@ def _codes_and_names() -> list[str]:
 Selector = Annotated[
     str | None,
     typer.Argument(
-        metavar="[CODE]", help="A code, a name or a prefix.", autocompletion=_codes_and_names
+        metavar="CODE", help="A code, a name or a prefix.", autocompletion=_codes_and_names
     ),
 ]
 Format = Annotated[Literal["text", "markdown"], typer.Option(help="What goes to standard output.")]
@@ -29,6 +29,6 @@ def rule(selector: Selector = None, output_format: Format = "text") -> None:
 
     rules = find_rules(selector or EVERYTHING)
     if output_format == "markdown":
-        deliver(manual.markdown(rules))
+        emit(manual.markdown(rules))
     else:
-        deliver((manual.explained if selector else manual.listed)(rules).styled())
+        emit((manual.explained if selector else manual.listed)(rules).styled())

@@ -28,7 +28,7 @@ def id_codes(ids: pl.Series) -> Ints:
         fits = whole.null_count() == ids.null_count()
         if fits and (ids.dtype.is_integer() or (whole == ids).all()):
             return (whole.fill_null(MISSING) if whole.has_nulls() else whole).to_numpy()
-    if ids.head(_GLANCE).n_unique() > _GLANCE // 2:
+    if ids.head(_GLANCE).n_unique() >= min(len(ids), _GLANCE) // 2:
         return _text_codes(id_text(ids))
     # Most text columns repeat a few values, which are cheaper to find than to parse.
     distinct = ids.unique()
@@ -42,6 +42,9 @@ def id_text(ids: pl.Series) -> pl.Series:
     if ids.dtype.is_integer():
         return text
     text = text.str.strip_chars()
+    if text.str.len_bytes().sum() != text.str.len_chars().sum():
+        # An accent may be saved within its letter or after it.
+        text = text.str.normalize("NFC")
     if text.str.contains_any([".0", ",0"]).any():
         text = text.str.replace(r"^(0|-?[1-9][0-9]*)(\.0+|,00?)$", "${1}")
     if text.is_in(list(_TRUTHS)).any():

@@ -18,8 +18,7 @@ class Scan:
 
     @property
     def parts(self) -> list[pl.LazyFrame]:
-        sources = {name: None for expr in self.columns.values() for name in expr.meta.root_names()}
-        return [part.select(**self.columns) for part in self.table.select(list(sources))]
+        return [part.select(**self.columns) for part in self.table.parts]
 
     def whole(self) -> pl.LazyFrame:
         return numbered(pl.concat(self.parts))

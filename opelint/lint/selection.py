@@ -1,7 +1,7 @@
 """The user's choices about rules: which are shown, which are accepted, and how strict they are."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, cast, get_args
 
 from opelint.errors import OpelintError, suggest
@@ -33,9 +33,6 @@ class Selection:
     def accepts(self, code: str, policy: str | None) -> bool:
         """Whether the user has said that this fault is known; `select` never changes that."""
         return _longest(code, self._ignore) >= 0 or self._ignored_for(code, policy)
-
-    def unknown_policies(self, names: Collection[str]) -> list[str]:
-        return [policy for policy in self._policy_ignores if policy not in names]
 
     def _ignored_for(self, code: str, policy: str | None) -> bool:
         return policy is not None and _longest(code, self._policy_ignores.get(policy, [])) >= 0

@@ -11,7 +11,8 @@ from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.options.check import CheckOptions
-from opelint.report.decision import advise, assumptions, decide
+from opelint.report.decision import decide
+from opelint.report.guidance import advise, assumptions
 from opelint.report.model import FAILING, Report, Settings
 from opelint.report.verdicts import judge, verdict
 from opelint.stats.ranking import chances_of_best, comparisons, settled_tau
@@ -53,7 +54,7 @@ def build_report(
     return Report(
         version=__version__,
         passed=not failed and ("better" in verdicts.values() or not options.require_better),
-        decision=decide(ranked, log_errors, findings),
+        decision=decide(evidence.log, ranked, log_errors, findings),
         log=evidence.log,
         findings=findings,
         policies=policies,

@@ -48,7 +48,7 @@ class Candidate(Evaluation):
     relative_lift: Interval
     """The lift as a share of the logged mean's size; undefined if that may be 0."""
     errors: list[str]
-    """The codes of the errors that stand against it, shown or not."""
+    """The codes of the errors that stand against it, shown or not, causes first."""
     accepted: list[str]
     """The codes of errors that the user has ignored or made warnings."""
     chance_best: float

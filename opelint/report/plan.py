@@ -29,7 +29,7 @@ class CandidatePlan:
     missing_support: float
     summary: str
     mend_first: str | None
-    """A fault of the inputs that no amount of data cures; the figures assume that it is harmless."""
+    """A fault of the inputs that no data cures; the figures assume that it is harmless."""
     rows_for_moderate: int | None
     rows_for_strong: int | None
     rows_for_lift: int | None

@@ -50,7 +50,7 @@ def judge(
         reason=reason,
         next_step=causes[0].remedy if causes else _NEXT_STEPS.get(found, policy.outlook),
         relative_lift=relative,
-        errors=list(dict.fromkeys(error.code for error in errors)),
+        errors=list(dict.fromkeys(error.code for error in (*causes, *errors))),
         accepted=list(dict.fromkeys(finding.code for finding in accepted)),
         chance_best=chance_best,
         chance_best_trusted=trusted_chances.get(policy.name, math.nan),

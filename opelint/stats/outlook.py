@@ -16,7 +16,10 @@ def outlook(planner: Planner) -> str:
     goal: Goal = "moderate" if policy.overlap == "weak" else "lift"
     need = planner.need(goal)
     if need and goal == "lift" and need.rows <= planner.log.used_rows:
-        return f"This log is large enough to show a lift of {percent(planner.lift)}."
+        return (
+            f"Look for a bolder candidate: this log is large enough to show a "
+            f"{percent(planner.lift)} lift, and shows none."
+        )
     aim = "Moderate overlap" if goal == "moderate" else f"Showing a {percent(planner.lift)} lift"
     ways = [f"about {rows_and_days(need)} from today's logger"] if need else []
     found = planner.exploration(goal, "uniform", planner.log.used_rows)

@@ -26,7 +26,7 @@ from opelint.summary.sums import Total
 CAUTION = 1.75
 """How many standard errors a plan adds, since both this log and the next are noisy."""
 SHARES = np.unique([float(f"{share:.2g}") for share in np.geomspace(0.001, 1, 61)])
-BLENDS = np.append(np.arange(100, 1, -1) / 100, np.arange(10, 0, -1) / 1000)
+BLENDS = np.append(np.arange(99, 1, -1) / 100, np.arange(10, 0, -1) / 1000)
 _EVENTS: dict[Goal, int] = {
     "moderate": MODERATE_EVENTS,
     "strong": STRONG_EVENTS,
@@ -107,14 +107,11 @@ class Planner:
         missing = overlap.deficit(sums.w / logged.w, error, events)
         if self.policy.clues.support_is_exact:
             missing = overlap.exact_deficit(BLENDS * self.policy.missing_support, events)
-        graded = zip(
-            BLENDS[1:], overlap.effective_size(sums)[1:], events[1:], missing[1:], strict=True
-        )
-        units = passes.effective_units
-        return next(
-            (float(share) for share, *signs in graded if overlap.grade(*signs, units) != "weak"),
-            0.0,
-        )
+        ess, units = overlap.effective_size(sums), passes.effective_units
+        for at, share in enumerate(BLENDS.tolist()):
+            if overlap.grade(ess[at], events[at], missing[at], units) != "weak":
+                return float(share)
+        return 0.0
 
     def _rows(self, goal: Goal, logger: Logger, z: float) -> Floats:
         """The rows that a goal needs, with `z` standard errors of caution."""
@@ -143,7 +140,8 @@ class Planner:
         errors = ndtri(self.power) - ndtri(ALPHA / self.candidates)
         noise = self._reward_doubt + logger.doubt + 4 / (events + _TRUSTED_EVENTS)
         rows: Floats = variance * (logger.inefficiency - 1) * (errors / size) ** 2
-        return rows * self._reward_margin(z, noise, rows / self.log.used_rows)
+        rows *= self._reward_margin(z, noise, rows / self.log.used_rows)
+        return rows
 
     def _reward_margin(self, z: float, doubt: Total, growth: Total) -> Total:
         """The factor on a log `growth` times as long that covers noise and larger rewards."""
@@ -233,11 +231,11 @@ class Planner:
             "candidate": 1 / SHARES,
         }
         seen: dict[Traffic, Floats] = {"uniform": of_uniform, "candidate": of_candidate}
+        of_unseen = audit.unseen_squares / (audit.squares or 1)
         loggers = {}
         for traffic, ceiling in ceilings.items():
-            inefficiency = np.clip(
-                seen[traffic] + self._unseen * ceiling, 1, np.maximum(ceiling, 1)
-            )
+            unseen = max(self._unseen, of_unseen if traffic == "uniform" else 0)
+            inefficiency = np.clip(seen[traffic] + unseen * ceiling, 1, np.maximum(ceiling, 1))
             loggers[traffic] = Logger(
                 inefficiency,
                 doubt=np.minimum(

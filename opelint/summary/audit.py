@@ -41,6 +41,7 @@ class Audit(Mergeable):
     unseen: dict[str, float]
     """The probability of actions that the log lacks, summed over contexts; the largest few."""
     unseen_total: float
+    unseen_squares: float
     squares: float
     """Of the probabilities, which is the larger the more the policy concentrates."""
     actions: int = merged_by(max)
@@ -73,6 +74,7 @@ def audit_policies(lookup: Lookup, cells: Cells) -> dict[str, Audit]:
             action_span=Span.of(lookup.actions.keys),
             unseen=_unseen_demand(lookup, values, unseen),
             unseen_total=float(values[:-1][unseen].sum()),
+            unseen_squares=float(np.square(values[:-1][unseen]).sum()),
             squares=float(np.dot(values, values)),
             actions=len(lookup.actions),
         )
@@ -161,10 +163,11 @@ def _unseen_entries(lookup: Lookup, cells: Cells) -> Bools:
         return np.zeros(len(lookup.entry_rows), dtype=bool)
     action = cells.actions.find(lookup.actions.keys)
     if "position" not in lookup.key_codes:
-        return (action == ABSENT).take(lookup.entry_action)  # type: ignore[no-any-return]
+        return np.equal(action, ABSENT).take(lookup.entry_action)
     position = cells.positions.find(lookup.key_codes["position"].take(lookup.entry_rows))
     unseen: Bools = cells.find(position, action.take(lookup.entry_action)) == ABSENT
-    return unseen & (position != ABSENT)
+    unseen &= position != ABSENT
+    return unseen
 
 
 def _unseen_demand(lookup: Lookup, values: Floats, unseen: Bools) -> dict[str, float]:

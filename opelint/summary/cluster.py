@@ -105,7 +105,7 @@ class DaskEngine(Engine):
         """Finished tasks leave `running`, so that the workers can free their results."""
         total, last_worker = len(running), time.monotonic()
         try:
-            while not _done_within(result, seconds=0.5):
+            while not _done_within(result, seconds=0.1):
                 running[:] = [future for future in running if not future.done()]
                 progress.advance(stage, total - len(running), total)
                 if self._client.nthreads():

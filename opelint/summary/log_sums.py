@@ -85,7 +85,7 @@ class LogSums(Mergeable):
         setup, reward = rows.setup, rows.batch.reward
         above = rows.x - setup.oriented_median
         distance = np.abs(above)
-        inverse = 1 / rows.propensity
+        inverse = 1 / rows.batch.propensity
         probe = rows.weighted(inverse)
         suspect = {name: rows.weighted(distance)[at].sum() for name, at in rows.suspect.items()}
         if rows.incomplete is not None:

@@ -55,6 +55,7 @@ class Orientation:
 
 @dataclass
 class Setup:
+    rows: int
     cells: Cells
     orientation: Orientation
     median: float
@@ -87,6 +88,7 @@ class Setup:
         tail = max(1, min(rows // 5, int(3 * math.sqrt(rows)), MAX_TAIL))
         units = profile.units
         return cls(
+            rows=rows,
             cells=profile.cells,
             orientation=Orientation.of(profile),
             median=median,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from opelint.errors import OpelintError
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.summary.audit import Audit
@@ -31,7 +32,8 @@ def summarise(
     extra = segment_column(log, by) | (setup.model.columns(log) if setup.model else {})
     step = partial(_summarise, setup=setup)
     joined = fold_joined(engine, "Estimating", log, setup.cells, tables, extra, step)
-    assert joined.result is not None, "the profile found rows"
+    if joined.result is None or joined.result.log.baseline.rows != setup.rows:
+        raise OpelintError(f"{log.name} changed while it was being read. Check a finished file.")
     return Summary(joined.result.log, joined.result.policies, joined.audits)
 
 
