@@ -8,7 +8,7 @@ demo: .venv/.installed
 		--report review.html --report review.md
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
