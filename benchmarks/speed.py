@@ -1,0 +1,132 @@
+"""opelint beside its rivals, as whole processes in one run.
+
+    python -m benchmarks.speed [--rivals PYTHON] [--only WORDS]
+
+PYTHON is the interpreter of the environment that `benchmarks/rivals.sh` makes; without it, obp
+and vw-estimators are left out. Every check has all rules on and 1,000 resamples, for 6 policies
+over 80 actions and 3 positions.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks.inputs import choices, log, policies
+from benchmarks.timing import OPELINT, compile_bytecode, measure
+
+RIVAL = Path(__file__).with_name("rival_runs.py")
+MILLION = 1_000_000
+
+
+def check(rows, *more):
+    return measure(OPELINT, "check", log(rows), policies(), *more, repeats=5 if rows < 10**8 else 3)
+
+
+def rival(python, name, *files, repeats=3):
+    return measure(python, RIVAL, name, *files, repeats=repeats)
+
+
+def faster(ours, theirs, target):
+    ratio = theirs.seconds / ours.seconds
+    return ours, theirs, f"{ratio:.1f} times faster", f"≥ {target}", ratio >= target
+
+
+def slower(ours, theirs, target):
+    ratio = ours.seconds / theirs.seconds
+    return ours, theirs, f"{ratio:.1f} times its time", f"≤ {target}", ratio <= target
+
+
+def within(memory, ours, theirs, result, target, met):
+    return (
+        ours,
+        theirs,
+        result,
+        f"{target}, ≤ {memory / 1e6:,.0f} MB",
+        met and ours.memory <= memory,
+    )
+
+
+def against_obp(python):
+    theirs = rival(python, "obp", log(MILLION), policies(), repeats=1)
+    return within(theirs.memory / 10, *faster(check(MILLION), theirs, 300))
+
+
+def per_event():
+    files = log(10 * MILLION, "events"), choices(10 * MILLION)
+    return slower(
+        measure(OPELINT, "check", *files), rival(sys.executable, "bare_join", *files, repeats=5), 3
+    )
+
+
+def logistic():
+    path = log(MILLION, "features")
+    ours = measure(
+        OPELINT,
+        "check",
+        path,
+        policies(),
+        "--reward-model",
+        "logistic",
+        "--features",
+        "x*",
+        repeats=3,
+    )
+    return within(2e9, *faster(ours, rival(sys.executable, "predict_per_action", path), 5))
+
+
+def comparisons(python):
+    own, small, large = sys.executable, 3_000, 10 * MILLION
+    if python:
+        yield (
+            "3,000 rows",
+            "obp 0.5.7",
+            lambda: faster(check(small), rival(python, "obp", log(small), policies()), 6),
+        )
+        yield "1 million rows", "obp 0.5.7", lambda: against_obp(python)
+        yield (
+            "1 million rows",
+            "vw-estimators",
+            lambda: faster(check(MILLION), rival(python, "vw", log(MILLION), policies()), 4),
+        )
+    yield (
+        "1 million rows",
+        "a NumPy row bootstrap",
+        lambda: faster(check(MILLION), rival(own, "numpy_bootstrap", log(MILLION), policies()), 7),
+    )
+    yield (
+        "10 million rows",
+        "the bare scan",
+        lambda: within(
+            1e9, *slower(check(large), rival(own, "bare_scan", log(large), repeats=9), 7)
+        ),
+    )
+    yield (
+        "100 million rows",
+        "our 10 million",
+        lambda: within(1e9, *slower(check(10 * large), check(large), 11)),
+    )
+    yield "10 million rows, a per-event policy", "the bare join", per_event
+    yield "1 million rows, logistic on 20 features", "`predict_proba` per action", logistic
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rivals", metavar="PYTHON")
+    parser.add_argument("--only", default="", help="run the rows whose names hold these words")
+    arguments = parser.parse_args()
+    compile_bytecode()
+    print("| Work | Beside | Ours | Theirs | Result | Target |\n" + "|---" * 6 + "|")
+    all_met = True
+    for work, beside, compare in comparisons(arguments.rivals):
+        if arguments.only in f"{work} {beside}":
+            ours, theirs, result, target, met = compare()
+            all_met &= met
+            print(
+                f"| {work} | {beside} | {ours} | {theirs} | {result} | {target}{' (missed)' * (not met)} |",
+                flush=True,
+            )
+    sys.exit(not all_met)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""Every path at a usual size and at ten times it, on the command line and in Python.
+
+python -m benchmarks.wide [--only WORDS]
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import opelint
+from benchmarks.inputs import choices, log, policies
+from benchmarks.timing import OPELINT, compile_bytecode, measure
+
+MILLION = 1_000_000
+FEATURES = {"features": "x*"}
+
+
+def paths(scratch):
+    """Each path's name, its usual rows, its command, and its arguments and options at a size."""
+
+    def check(*traits, table=policies, options=(), **how):
+        return "check", lambda rows: (
+            [log(rows, *traits, **how), *filter(None, [table()])],
+            dict(options),
+        )
+
+    def on_log(command, *traits, **options):
+        return command, lambda rows: ([log(rows, *traits)], options)
+
+    yield "Parquet", MILLION, *check()
+    yield "The log alone", MILLION, *check(table=lambda: None)
+    yield "CSV", MILLION, *check(extension="csv")
+    yield (
+        "CSV with times, text events and users",
+        MILLION,
+        *check("times", "text events", "text users", extension="csv"),
+    )
+    yield (
+        "DSJSON",
+        100_000,
+        *check("text events", extension="dsjson", table=lambda: None, options={"uniform": True}),
+    )
+    yield "Text actions", MILLION, *check("text actions", table=lambda: policies(text=True))
+    yield "Event ids", MILLION, *check("events")
+    yield "Text event ids", MILLION, *check("text events")
+    yield "Timestamps", MILLION, *check("times")
+    yield "Users", MILLION, *check("users")
+    yield "Continuous propensities and rewards", MILLION, *check("continuous")
+    yield "200 columns", 100_000, *check("200 columns")
+    yield "200 columns of CSV", 100_000, *check("200 columns", extension="csv")
+    yield (
+        "100,000 actions",
+        MILLION,
+        *check(actions=100_000, table=lambda: policies(actions=100_000)),
+    )
+    yield "100 policies", MILLION, *check(table=lambda: policies(100))
+    yield (
+        "A per-event policy",
+        MILLION,
+        "check",
+        lambda rows: ([log(rows, "events"), choices(rows)], {}),
+    )
+    yield "`--by`, 50 segments", MILLION, *check("segments", options={"by": "country"})
+    yield "`--mrdr`", MILLION, *check(options={"mrdr": True})
+    yield (
+        "Logistic model",
+        100_000,
+        *check("features", options={"reward_model": "logistic"} | FEATURES),
+    )
+    yield (
+        "Boosted model",
+        10_000,
+        *check("features", options={"reward_model": "boosted"} | FEATURES),
+    )
+    yield "HTML report", MILLION, *check(options={"report": scratch / "review.html"})
+    yield "`plan`", MILLION, "plan", lambda rows: ([log(rows), policies()], {})
+    yield (
+        "`split`",
+        MILLION,
+        *on_log("split", "times", train=scratch / "a.parquet", test=scratch / "b.parquet"),
+    )
+    yield "`derive`", MILLION, *on_log("derive", "times", output=scratch / "derived.parquet")
+    yield (
+        "`replay`",
+        100_000,
+        *on_log("replay", "times", bandit="ts_naive", output=scratch / "replayed.parquet"),
+    )
+
+
+def flags(options):
+    for name, value in options.items():
+        yield "--" + name.replace("_", "-")
+        if value is not True:
+            yield str(value)
+
+
+def in_python(command, arguments, options):
+    """The second of two calls, by which time everything is imported."""
+    for _ in range(2):
+        start = time.perf_counter()
+        getattr(opelint, command)(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--only", default="", help="run the rows whose names hold these words")
+    only = parser.parse_args().only
+    compile_bytecode()
+    print(
+        "| Path | Rows | Command | Python | Command, 10× | Python, 10× | Growth |\n"
+        + "|---" * 7
+        + "|"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, rows, command, prepare in paths(Path(scratch)):
+            if only not in name:
+                continue
+            cells, seconds = [], []
+            for arguments, options in map(prepare, (rows, 10 * rows)):
+                cells.append(measure(OPELINT, command, *arguments, *flags(options), repeats=1))
+                seconds.append(in_python(command, arguments, options))
+                cells.append(f"{seconds[-1]:.2f} s")
+            growth = f"{seconds[1] / seconds[0]:.1f}"
+            print(f"| {name} | {rows:,} | {' | '.join(map(str, cells))} | {growth} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
