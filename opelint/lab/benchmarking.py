@@ -20,6 +20,7 @@ from opelint.lab.presenting import Result
 from opelint.lab.priors import SHAPES, read_prior
 from opelint.models.features import choose_features
 from opelint.options.check import ModelOptions
+from opelint.options.config import parse_options
 from opelint.options.lab import BenchmarkOptions, values_of
 from opelint.options.log import LogOptions
 from opelint.report.grid import Cell, Table, figures, inline, span
@@ -92,7 +93,7 @@ def benchmark(logs: Source, target_logs: Source, **options: Any) -> Benchmark:
 
     The target is Thompson sampling with a `prior`, one of `policies`, or `uniform`.
     """
-    settings = BenchmarkOptions.parse(options)
+    settings = parse_options(BenchmarkOptions, options)
     log = open_log(logs, settings)
     policies = _target(log, settings)
     own_log = check(target_logs, **values_of(settings, LogOptions)).log

@@ -30,11 +30,11 @@ from opelint.options.check import CheckOptions
 from opelint.options.lab import CarouselOptions, ExperimentOptions
 from opelint.output import write_text
 
-RESULTS, RUNS = "results.json", "runs"
+RESULTS, RUNS = "results.json", "opelint-runs"
 CHOICES, COUNTS, REWARDS = "choices.parquet", "action_counts.parquet", "rewards.parquet"
 FILES = (RESULTS, REPORT, REVIEW, POLICIES, CHOICES, COUNTS, REWARDS)
 WINDOWS = 10
-"""A rolling mean spans this fraction of the steps."""
+"""This many windows of the rolling mean span all the steps."""
 
 Trial = CarouselTrial | LogTrial
 

@@ -128,9 +128,8 @@ def _log(carousel: Carousel, logger: Frozen | None, options: SimulateOptions) ->
         slates[follows] = logger.draw(users[follows], rng)
     clicks = np.empty(slates.shape, np.int8)
     for part in chunks(len(users), slots):
-        clicks[part] = rng.random(slates[part].shape) < population.chances(
-            users[part], slates[part]
-        )
+        chances = population.chances(users[part], slates[part])
+        clicks[part] = rng.random(chances.shape) < chances
     users = users.repeat(slots)
     # Visits are independent draws, so the user is not the resampling unit: hence not `user_id`.
     log = pl.DataFrame(
@@ -146,20 +145,18 @@ def _log(carousel: Carousel, logger: Frozen | None, options: SimulateOptions) ->
     if logger is None:
         return log.with_columns(propensity=pl.lit(1 / actions))
     keyed = log.with_columns(key=logger.keys[users])
-    own = keyed.join(logger.table(), ["key", "position", "action"], "left", maintain_order="left")
-    share = options.exploration
-    return log.with_columns(
-        propensity=(1 - share) * own["probability"].fill_null(0) + share / actions
-    )
+    cell = ["key", "position", "action"]
+    pooled = keyed.join(logger.table(), cell, "left", maintain_order="left")
+    own, share = pooled["probability"].fill_null(0), options.exploration
+    return log.with_columns(propensity=(1 - share) * own + share / actions)
 
 
 def _policy(frozen: Frozen, carousel: Carousel, log: pl.DataFrame) -> tuple[str, pl.DataFrame]:
     """The log's column that the policy is keyed by, and its table."""
     table = frozen.table()
     if frozen.context == "user":
-        return "user", table.rename({"key": "user"}).join(
-            log, "user", "semi", maintain_order="left"
-        )
+        by_user = table.rename({"key": "user"})
+        return "user", by_user.join(log, "user", "semi", maintain_order="left")
     names = carousel.population.segment_names
     keys = np.arange(len(names)) * (frozen.context == "segment")
     segments = pl.DataFrame({"segment": names, "key": keys})

@@ -20,6 +20,7 @@ from opelint.lab.bandits.recipes import Recipe, parse_bandits
 from opelint.lab.history import History, read_history
 from opelint.lab.presenting import Result
 from opelint.lab.priors import prior_paths
+from opelint.options.config import parse_options
 from opelint.options.declare import declared
 from opelint.options.lab import HistoryOptions, ReplayOptions
 from opelint.options.log import LogOptions
@@ -74,7 +75,7 @@ class Replay(Result):
 
 def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Replay:
     """Run bandits over a log in time order; `opelint.check(logs, result.policies)` judges them."""
-    settings = ReplayOptions.parse({"bandit": bandit, **options})
+    settings = parse_options(ReplayOptions, {"bandit": bandit, **options})
     recipes = parse_bandits(settings.bandit)
     log = open_replayable(logs, settings, len(recipes) * settings.repeats)
     if settings.output:

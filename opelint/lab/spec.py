@@ -122,8 +122,8 @@ def _variables(defaults: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
                 f"there is no variable '{name}' to --set.{suggest(name, variables)} "
                 f"The spec has {quoted(variables) or 'none'}."
             )
-        variables[name] = value
-        if isinstance(value, str) and not isinstance(variables[name], str | None):
+        default, variables[name] = variables[name], value
+        if isinstance(value, str) and not isinstance(default, str | None):
             with suppress(ValueError):
                 variables[name] = json.loads(value)
     return variables

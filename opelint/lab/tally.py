@@ -70,10 +70,8 @@ def performance(runs: Sequence[Tally], baselines: Sequence[Tally], visits: int) 
             own, base = resample([runs[0].buckets, baselines[0].buckets], RESAMPLES, seed=0)
             rewards, base_rewards, interval = own[1] / own[0], base[1] / base[0], _bootstrap
         else:
-            base_rewards = np.array(
-                [run.batches[1].sum() / run.batches[0].sum() for run in baselines]
-            )
-            rewards, interval = clicks / seen, _between_runs
+            base_seen, base_clicks = np.array([run.batches[:2].sum(axis=1) for run in baselines]).T
+            rewards, base_rewards, interval = clicks / seen, base_clicks / base_seen, _between_runs
         reward, relative = interval(rewards), interval(rewards / base_rewards)
     if relative.width == 0:
         relative = Interval(relative.estimate)

@@ -47,7 +47,7 @@ class BanditOptions(Options):
     bandit: tuple[str, ...] = option(
         (),
         "A setting such as ts_naive or seg_etc_exploit, your own such as egreedy:epsilon=0.05, "
-        "or all. Repeatable.",
+        "or all.",
         panel=BANDITS,
         metavar="NAME",
         short="-b",

@@ -95,7 +95,7 @@ def test_only_runs_that_a_change_cannot_affect_are_kept(tmp_path):
     assert run(tmp_path, spec, bandits=[{"kind": "egreedy", "epsilon": 0.2}]).reused_runs == 1
     for change in ({"cascade": "last"}, {"shuffle": True}, {"population_seed": 1}, {"slots": 5}):
         assert run(tmp_path, spec, dataset=spec["dataset"] | change).reused_runs == 0
-    for path in (tmp_path / "runs").glob("*.npz"):
+    for path in (tmp_path / "opelint-runs").glob("*.npz"):
         path.write_bytes(path.read_bytes()[:-30])
     assert run(tmp_path, spec).reused_runs == 0
 
