@@ -23,7 +23,7 @@ from opelint.stats.results import LogFacts
 @rule("LOG001", "error")
 def propensity_range(evidence: Evidence) -> Iterator[Problem]:
     log = evidence.log
-    if bad := log.clues.faults["propensity"]:
+    if bad := log.clues.faults.get("propensity"):
         yield Problem(
             f"Column '{log.columns['propensity']}' of {log.source} is missing or outside (0, 1] "
             f"in {share_of_log(evidence, bad)}: {first_rows(bad)}. They are left out.",

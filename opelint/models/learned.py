@@ -22,7 +22,8 @@ from opelint.models.learners import LEARNERS, Learner, Lesson
 from opelint.options.check import ModelOptions
 from opelint.summary.batch import FOLDS, Batch
 from opelint.summary.index import ABSENT, Index
-from opelint.summary.lookup import Scores
+from opelint.summary.menus import Scores
+from opelint.summary.threads import thread_count
 
 
 @dataclass
@@ -99,6 +100,7 @@ class LearnedModel:
             binary=bool(np.isin(sample.reward, (0, 1)).all()),
             params={name: _literal(value) for name, value in options.model_params.items()},
             seed=options.seed,
+            threads=thread_count(options.threads),
         )
         learner, converged = _learn(kind, lesson)
         description = f"{kind.labels[lesson.binary]} on {len(lesson.sizes):,} features"

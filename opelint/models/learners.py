@@ -4,17 +4,21 @@ Matrices hold a row per feature, as `Encoder` makes them: the context's, then th
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from opelint.arrays import Bools, Floats, Ints
+from opelint.summary.threads import one_native_thread
 
 Predict = Callable[[Ints, Ints], Floats]
 NEWTON_WIDTH = 1_000
+DENSE_CELLS = 20_000_000
 _MAX_LOGIT = 300.0
 
 
@@ -29,17 +33,27 @@ class Lesson:
     binary: bool
     params: Mapping[str, Any]
     seed: int
+    threads: int
 
-    def constant(self, rows: Bools) -> float | None:
-        """The one prediction worth making, if these rows leave nothing to learn."""
-        taught = self.reward[rows if self.weight is None else rows & (self.weight > 0)]
-        if len(taught) and taught.min() < taught.max():
-            return None
-        return float(taught[0]) if len(taught) else 0.0
+    def teach(self, estimator: Any, design: Any) -> list[Any]:
+        """A fitted copy of `estimator` per fold; or a number, where there is nothing to learn."""
 
-    def teach(self, estimator: Any, features: Any, rows: Bools) -> Any:
-        weight = None if self.weight is None else self.weight[rows]
-        return estimator.fit(features, self.reward[rows], sample_weight=weight)
+        def fit(rows: Bools, start: Any) -> Any:
+            taught = self.reward[rows if self.weight is None else rows & (self.weight > 0)]
+            if not len(taught) or taught.min() == taught.max():
+                return float(taught[0]) if len(taught) else 0.0
+            weight = None if self.weight is None else self.weight[rows]
+            with one_native_thread():
+                return deepcopy(start).fit(design[rows], self.reward[rows], sample_weight=weight)
+
+        fitted, folds = [], self.folds
+        if estimator.get_params().get("solver", "").startswith("newton"):
+            # Newton's method reaches the optimum from any start, and soonest from another fold's.
+            fitted, folds = [fit(folds[0], estimator)], folds[1:]
+            if not isinstance(fitted[0], float):
+                estimator = deepcopy(fitted[0]).set_params(warm_start=True)
+        with one_native_thread(), ThreadPoolExecutor(self.threads) as pool:
+            return fitted + list(pool.map(partial(fit, start=estimator), folds))
 
 
 class Learner(Protocol):
@@ -66,29 +80,26 @@ class Linear:
         design = _one_hot(lesson.matrix, self.sizes)
         estimator = Ridge(random_state=lesson.seed)
         if lesson.binary:
-            solver = "newton-cholesky" if design.shape[1] <= NEWTON_WIDTH else "newton-cg"
-            estimator = LogisticRegression(C=0.5, solver=solver, tol=1e-7, random_state=lesson.seed)
-            if "solver" in lesson.params:
-                estimator = LogisticRegression(C=0.5, random_state=lesson.seed)
+            estimator = LogisticRegression(C=0.5, random_state=lesson.seed)
+        if lesson.binary and "solver" not in lesson.params:
+            rows, width = design.shape
+            solver = "newton-cholesky" if width <= NEWTON_WIDTH else "newton-cg"
+            estimator.set_params(solver=solver, tol=1e-7)
+            design = design.toarray() if rows * width <= DENSE_CELLS else design
         estimator.set_params(**lesson.params)
         self.coefficients = np.zeros((design.shape[1], len(lesson.folds)))
         self.intercepts = np.zeros(len(lesson.folds))
-        for fold, rows in enumerate(lesson.folds):
-            constant = lesson.constant(rows)
-            if constant is None:
-                fitted = lesson.teach(deepcopy(estimator), design[rows], rows)
+        for fold, fitted in enumerate(lesson.teach(estimator, design)):
+            if isinstance(fitted, float):
+                self.intercepts[fold] = (2 * fitted - 1) * _MAX_LOGIT if self.binary else fitted
+            else:
                 self.coefficients[:, fold] = fitted.coef_.ravel()
                 self.intercepts[fold] = np.ravel(fitted.intercept_)[0]
-            else:
-                self.intercepts[fold] = (2 * constant - 1) * _MAX_LOGIT if self.binary else constant
 
     def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
-        of_contexts = _one_hot(contexts, self.sizes[: len(contexts)])
-        of_actions = _one_hot(actions, self.sizes[len(contexts) :])
-        split = of_contexts.shape[1]
-        by_context = of_contexts @ self.coefficients[:split] + self.intercepts
-        own = np.take_along_axis(by_context, fold[:, None], axis=1).ravel()
-        by_action = (of_actions @ self.coefficients[split:]).T.ravel()
+        folds = np.arange(len(self.intercepts))[:, None]
+        own = self.intercepts.take(fold) + self._score(contexts, 0, fold)
+        by_action = self._score(actions, len(contexts), folds).ravel()
         offset = fold * actions.shape[1]
         if not self.binary:
             return lambda state, action: (
@@ -104,6 +115,18 @@ class Linear:
             return np.reciprocal(odds_against, out=odds_against)
 
         return predict
+
+    def _score(self, matrix: Floats, first: int, fold: Ints) -> Floats:
+        """The part of the score that comes from the features `first`, `first + 1`, and so on."""
+        score = np.zeros(np.broadcast_shapes(matrix.shape[1:], fold.shape))
+        for feature, values in enumerate(matrix, first):
+            known, at = ~np.isnan(values), sum(max(size, 1) for size in self.sizes[:feature])
+            values = values if known.all() else np.where(known, values, 0)
+            if self.sizes[feature]:
+                score += self.coefficients[at + values.astype(np.int64), fold] * known
+            else:
+                score += self.coefficients[at].take(fold) * values
+        return score
 
 
 class Boosted:
@@ -125,12 +148,7 @@ class Boosted:
             random_state=lesson.seed,
         ).set_params(**lesson.params)
         self.binary = lesson.binary
-        self.estimators = [
-            lesson.teach(deepcopy(estimator), lesson.matrix.T[rows], rows)
-            if (constant := lesson.constant(rows)) is None
-            else constant
-            for rows in lesson.folds
-        ]
+        self.estimators = lesson.teach(estimator, lesson.matrix.T)
 
     def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
         def predict(state: Ints, action: Ints) -> Floats:
@@ -147,7 +165,8 @@ class Boosted:
     def _predict(self, estimator: Any, pairs: Floats) -> Any:
         if isinstance(estimator, float):
             return estimator
-        return estimator.predict_proba(pairs)[:, 1] if self.binary else estimator.predict(pairs)
+        with one_native_thread():
+            return estimator.predict_proba(pairs)[:, 1] if self.binary else estimator.predict(pairs)
 
 
 LEARNERS: dict[str, type[Learner]] = {"logistic": Linear, "boosted": Boosted}

@@ -10,7 +10,7 @@ from opelint.arrays import Floats, Ints
 from opelint.inputs.log import Log
 from opelint.summary.batch import Batch
 from opelint.summary.cells import Cells
-from opelint.summary.lookup import Scores
+from opelint.summary.menus import Scores
 
 IMAGINED_ROWS = 100
 

@@ -52,7 +52,7 @@ class ModelOptions(RunOptions):
         {}, "A parameter of the scikit-learn model.", panel=MODEL, metavar="NAME=VALUE"
     )
     train_rows: int = option(
-        200_000, "The most rows that a model is fitted on.", panel=MODEL, low=100, high=10_000_000
+        100_000, "The most rows that a model is fitted on.", panel=MODEL, low=100, high=10_000_000
     )
 
 

@@ -20,7 +20,7 @@ def resample(blocks: Sequence[Floats], resamples: int, seed: int) -> list[Floats
     buckets = matrix.shape[1]
     sums = np.zeros((len(matrix), resamples + 1))
     sums[:, 0] = matrix.sum(axis=1)
-    # Most tau bands are empty.
+    # Some tau bands are empty.
     live = np.flatnonzero(matrix.any(axis=1))
     matrix = matrix[live]
     random = np.random.default_rng(seed)

@@ -25,6 +25,8 @@ from opelint.summary.setup import Setup
 from opelint.summary.summary import Summary
 from opelint.words import moment
 
+_STAKED = ("incomplete", "overridden", "duplicate")
+
 
 @dataclass
 class Passes:
@@ -155,7 +157,7 @@ def _clues(passes: Passes, variance: float) -> LogClues:
     return LogClues(
         faults=faults,
         bad_propensity=profile.bad_propensity,
-        stakes={name: _stake(passes, name, offenders) for name, offenders in faults.items()},
+        stakes={fault: _stake(passes, fault, faults.get(fault, Offenders())) for fault in _STAKED},
         uncommon_rewards=summary.log.uncommon_rewards,
         commonest_reward=setup.commonest,
         mean_absolute_reward=float(np.float64(profile.reward_size) / profile.reward.weight),

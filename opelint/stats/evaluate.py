@@ -135,21 +135,26 @@ class _Candidate:
             wr=orientation.origin * sums.w + orientation.sign * sums.wx,
             d=sums.direct,
             c=sums.corrections.sum(axis=0),
-            switched=sums.corrections[:-1][setup.taus <= self.options.tau].sum(axis=0),
+            switched=self._switched(sums, self.options.tau),
             shrunk=sums.shrunk[setup.shrinkages.index(self.options.shrinkage)],
             mrdr=sums.mrdr,
         )
 
+    def _switched(self, sums: Buckets, tau: float) -> Floats:
+        """The corrections of the rows whose weight is at most `tau`."""
+        bands = np.searchsorted(self.passes.setup.taus, tau, side="right")
+        total: Floats = sums.corrections[:bands].sum(axis=0)
+        return total
+
     def _tau_sweep(self, terms: Terms, sums: Buckets) -> list[TauPoint]:
         kept = self.policy.band_weight.cumsum() / terms.n[0]
-        points = zip(self.passes.setup.taus, sums.corrections.cumsum(axis=0), kept, strict=False)
         return [
             TauPoint(
-                **_point("switch_dr", replace(terms, switched=switched)),
-                tau=float(tau),
+                **_point("switch_dr", replace(terms, switched=self._switched(sums, tau))),
+                tau=tau,
                 weight_kept=float(weight),
             )
-            for tau, switched, weight in points
+            for tau, weight in zip(self.passes.setup.taus.tolist(), kept, strict=False)
         ]
 
     def _shrinkage_sweep(self, terms: Terms, sums: Buckets) -> list[ShrinkagePoint]:

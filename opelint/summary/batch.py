@@ -8,9 +8,17 @@ from opelint.inputs.ids import GOLDEN, MISSING, id_codes, id_labels, mix
 from opelint.inputs.scan import ROW
 
 FOLDS = 5
-_UNITS = ("cluster", "event_id", ROW)
+UNITS = ("cluster", "event_id", ROW)
 MAX_MAGNITUDE = 1e30
 """Larger rewards and row weights, and smaller propensities than its inverse, would overflow."""
+_ANY_ID = (MISSING + 1, -(MISSING + 1))
+_LIMITS: dict[str, tuple[float, float]] = {
+    "propensity": (1 / MAX_MAGNITUDE, 1.0),
+    "reward": (-MAX_MAGNITUDE, MAX_MAGNITUDE),
+    "action": _ANY_ID,
+    "position": _ANY_ID,
+    "row_weight": (1 / MAX_MAGNITUDE, MAX_MAGNITUDE),
+}
 
 
 class Batch:
@@ -23,6 +31,7 @@ class Batch:
         self._codes: dict[str, Ints] = {}
         self._arrays: dict[str, Floats] = {}
         self._unit: Hashes | None = None
+        self._defects: dict[str, Bools] | None = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -78,12 +87,12 @@ class Batch:
     def unit(self) -> Hashes:
         """A hash of the resampling unit: the cluster, or else the event, or else the row."""
         if self._unit is None:
-            self._unit = self._hash_first([column for column in _UNITS if self.has(column)])
+            self._unit = self._hash_first([column for column in UNITS if self.has(column)])
         return self._unit
 
     def _hash_first(self, columns: list[str]) -> Hashes:
         codes = self.codes(columns[0])
-        hashes = mix(codes, salt=_UNITS.index(columns[0]))
+        hashes = mix(codes, salt=UNITS.index(columns[0]))
         if len(columns) > 1 and (anonymous := codes == MISSING).any():
             return np.where(anonymous, self._hash_first(columns[1:]), hashes)
         return hashes
@@ -91,7 +100,10 @@ class Batch:
     @property
     def fold(self) -> Ints:
         """The cross-fitting fold. A unit's rows stay together, whatever their bucket."""
-        return ((self.unit >> np.uint64(48)).view(np.int64) * FOLDS) >> 16
+        fold = (self.unit >> np.uint64(48)).view(np.int64)
+        fold *= FOLDS
+        fold >>= 16
+        return fold
 
     def sample(self, share: float) -> Bools:
         """A repeatable choice of about this share of the rows."""
@@ -100,21 +112,26 @@ class Batch:
         return self.row.view(np.uint64) * GOLDEN < np.uint64(share * 2**64)
 
     def defects(self) -> dict[str, Bools]:
-        """For each role, the rows whose value cannot be used."""
-        propensity = self.propensity
-        defects = {
-            "propensity": ~((propensity >= 1 / MAX_MAGNITUDE) & (propensity <= 1)),
-            "reward": ~((self.reward >= -MAX_MAGNITUDE) & (self.reward <= MAX_MAGNITUDE)),
-            "action": self.action == MISSING,
-        }
-        if self.has("position"):
-            defects["position"] = self.position == MISSING
-        if (weight := self.row_weight) is not None:
-            defects["row_weight"] = ~((weight > 0) & (weight <= MAX_MAGNITUDE))
-        return defects
+        """For each role that has any, the rows whose value cannot be used."""
+        if self._defects is None:
+            self._defects = {}
+            for role, (low, high) in _LIMITS.items():
+                if self.has(role):
+                    values = self.codes(role) if isinstance(low, int) else self.numbers(role)
+                    # A NaN fails every comparison, and makes the minimum NaN too.
+                    if not low <= values.min(initial=high) <= values.max(initial=high) <= high:
+                        self._defects[role] = ~((values >= low) & (values <= high))
+        return self._defects
 
     def usable(self) -> "Batch":
-        return self.where(~np.logical_or.reduce(list(self.defects().values())))
+        defects = list(self.defects().values())
+        return self.where(~np.logical_or.reduce(defects)) if defects else self
+
+    def incomplete(self) -> Bools:
+        """Rows that lack something although their propensity is sound."""
+        defects = dict(self.defects())
+        unsound = defects.pop("propensity", np.zeros(len(self), dtype=bool))
+        return np.logical_or.reduce([unsound, *defects.values()]) & ~unsound
 
     def overridden(self) -> Bools:
         """Rows that name a served action other than the logged one."""

@@ -5,29 +5,28 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from opelint import progress
 from opelint.errors import OpelintError
 from opelint.inputs.ids import combine, id_codes, mix
-from opelint.inputs.scan import Scan
+from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.table import Table
 from opelint.options.check import RunOptions
 from opelint.summary.merging import merge
+from opelint.summary.threads import one_native_thread, thread_count
 
 T = TypeVar("T")
 Piece = Any
 """Some rows of a scan. Only the engine that made it knows what it is; a task gets a LazyFrame."""
 
 PARTITION = "partition"
-MAX_DEFAULT_THREADS = 8
 
 
 @dataclass
@@ -39,12 +38,16 @@ class Streamer:
     on_rows: Callable[[int], None] | None = None
 
     def fold(self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T]) -> T | None:
-        threads = self.threads or min(pl.thread_pool_size(), MAX_DEFAULT_THREADS)
-        total = None
+        threads = thread_count(self.threads)
+        # Freeing one large block teaches glibc to keep freed memory for the next batch's arrays,
+        # which it would otherwise return to the system and fault in again, page by page.
+        np.empty(30 * 2**20, dtype=np.uint8)
+        total, first = None, 1
         running: deque[Future[T]] = deque()
-        with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        with one_native_thread(), ThreadPoolExecutor(threads) as pool:
             for batch in frame.collect_batches(chunk_size=self.batch_rows):
-                running.append(pool.submit(step, batch))
+                running.append(pool.submit(_number_and_step, step, batch, first))
+                first += batch.height
                 if self.on_rows:
                     self.on_rows(batch.height)
                 if len(running) > threads:
@@ -71,7 +74,7 @@ class Engine:
         return table.height
 
     def pieces(self, scan: Scan) -> list[Piece]:
-        return [scan.whole()]
+        return [pl.concat(scan.parts)]
 
     def run(
         self, stage: str, scan: Scan, task: Callable[..., T], pieces: Sequence[Sequence[Piece]]
@@ -122,6 +125,13 @@ def start_engine(options: RunOptions) -> Iterator[Engine]:
             yield DaskEngine(options, resources)
 
 
+def _number_and_step(step: Callable[[pl.DataFrame], T], batch: pl.DataFrame, first: int) -> T:
+    """A whole scan is numbered here, which costs less than it does in the query."""
+    if ROW not in batch.columns:
+        batch = batch.hstack([pl.Series(ROW, np.arange(first, first + batch.height))])
+    return step(batch)
+
+
 def key_codes(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     return pl.Series(combine([id_codes(frame[key]) for key in keys], frame.height))
 
@@ -133,8 +143,3 @@ def with_partition(frame: pl.LazyFrame, keys: Sequence[str], partitions: int) ->
 
     column = pl.struct(keys).map_batches(partition, pl.UInt32, is_elementwise=True)
     return frame.with_columns(column.alias(PARTITION))
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

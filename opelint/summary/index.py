@@ -9,6 +9,8 @@ from opelint.inputs.ids import GOLDEN
 ABSENT = -1
 """The number of a code that is not there. As an index it picks the last element, so tables
 that are read by number end with the value that stands for "absent"."""
+GLANCE = 2**13
+"""How many rows show whether an array repeats itself."""
 
 
 class Index:
@@ -30,11 +32,15 @@ class Index:
     def of(cls, codes: Ints) -> tuple["Index", Ints]:
         """The index of `codes`, and the number of each."""
         index = cls()
+        if len(codes) > 4 * GLANCE and not _is_dense(codes):
+            index._build(codes[:GLANCE])
+            if len(index) < GLANCE / 2:
+                return index._extended(codes)
         return index, index._build(codes)
 
     def find(self, codes: Ints) -> Ints:
         slots = self._slots(codes)
-        numbers = self._table.take(slots).astype(np.int64, copy=False)
+        numbers = self._table.take(slots, mode="clip").astype(np.int64, copy=False)
         if self._direct:
             return numbers
         rows = np.flatnonzero((self.keys.take(numbers) != codes) & (numbers != ABSENT))
@@ -46,12 +52,23 @@ class Index:
             rows, slots = rows[taken], slots[taken]
         return numbers
 
+    def _extended(self, codes: Ints) -> tuple["Index", Ints]:
+        """Most of `codes` are known already, and finding them is cheaper than placing them."""
+        numbers = self.find(codes)
+        new = np.flatnonzero(numbers == ABSENT)
+        index, renumbered = Index(), np.concatenate([self.firsts, new])
+        numbers[renumbered] = index._build(codes.take(renumbered))
+        index.firsts = renumbered.take(index.firsts)
+        return index, numbers
+
     def _build(self, codes: Ints) -> Ints:
         count = len(codes)
-        low, high = (int(codes.min()), int(codes.max())) if count else (0, 0)
-        self._low = low
-        self._direct = high - low < max(4 * count, 2**16)
-        size = high - low + 2 if self._direct else 1 << (2 * count).bit_length()
+        self._direct = _is_dense(codes)
+        size = 1 << (2 * count).bit_length()
+        if self._direct:
+            # There is an empty slot at each end, for the codes beyond it.
+            self._below = codes.min(keepdims=True) - 1 if count else 0
+            size = int((codes - self._below).max(initial=0)) + 2
         self._table: NDArray[np.signedinteger] = np.full(
             size, ABSENT, dtype=np.int64 if size < 2**16 else np.int32
         )
@@ -79,15 +96,16 @@ class Index:
 
     def _slots(self, codes: Ints) -> Ints:
         if self._direct:
-            # Unsigned, a code below the range wraps above it, and both get the empty last slot.
-            slots = (codes - self._low).view(np.uint64)
-            np.minimum(slots, np.uint64(len(self._table) - 1), out=slots)
-        else:
-            slots = codes.view(np.uint64) * GOLDEN
-            slots ^= slots >> np.uint64(32)
-            slots *= GOLDEN
-            slots >>= np.uint64(65 - len(self._table).bit_length())
+            return codes - self._below
+        slots = codes.view(np.uint64) * GOLDEN
+        slots ^= slots >> np.uint64(32)
+        slots *= GOLDEN
+        slots >>= np.uint64(65 - len(self._table).bit_length())
         return slots.view(np.int64)
+
+
+def _is_dense(codes: Ints) -> bool:
+    return not len(codes) or int(codes.max()) - int(codes.min()) < max(4 * len(codes), 2**16)
 
 
 def pair(first: Ints, second: Ints, seconds: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from opelint.arrays import Floats
+from opelint.arrays import Floats, Ints
 from opelint.summary.bins import PREDICTION_BINS
 from opelint.summary.index import Index
 from opelint.summary.merging import Largest, Mergeable, Span, scatter
@@ -27,7 +27,7 @@ class ModelSums(Mergeable):
     @classmethod
     def of(cls, rows: Rows, predicted: Floats) -> Self:
         known = ~np.isnan(predicted)
-        weight = rows.weighted(known.astype(np.float64))
+        weight = rows.kinds.counted(rows.weighted(known.astype(np.float64)))
         predicted = np.where(known, predicted, 0)
         error = rows.batch.reward - predicted
         bins = PREDICTION_BINS.of(predicted) + len(PREDICTION_BINS) * (rows.batch.reward != 0)
@@ -45,18 +45,22 @@ class Frequencies(Mergeable):
 
     @classmethod
     def of(cls, rows: Rows, inverse_propensity: Floats) -> Self:
-        cells, watched = rows.setup.cells, rows.setup.watched
-        positions, _ = Index.of(cells.position.take(watched))
+        cells, watched, per_row = rows.setup.cells, rows.setup.watched, rows.kinds.per_row
         group = rows.bucket & (GROUPS - 1)
 
-        def table(index: Index, keys: np.ndarray, *columns: Floats | None) -> list[Floats]:
+        def table(wanted: Ints, keys: Ints, *columns: Floats | None) -> list[Floats]:
             # What is not watched falls into a spare first row.
-            slots = ((index.find(keys) + 1) * GROUPS).take(rows.cell) + group
-            size = (len(index) + 1) * GROUPS
-            return [scatter(slots, column, size).reshape(-1, GROUPS)[1:] for column in columns]
+            index, _ = Index.of(wanted)
+            slots, size = (
+                per_row((index.find(keys) + 1) * GROUPS) + group,
+                (len(index) + 1) * GROUPS,
+            )
+            sums = (scatter(slots, None if of is None else per_row(of), size) for of in columns)
+            return [each.reshape(-1, GROUPS)[1:] for each in sums]
 
-        (by_cell,) = table(Index.of(watched)[0], np.arange(len(cells)), inverse_propensity)
-        by_position = table(positions, cells.position, *[None] + [rows.u] * (rows.u is not None))
+        (by_cell,) = table(watched, rows.cell, inverse_propensity)
+        columns = [None] if rows.u is None else [None, rows.u]
+        by_position = table(cells.position.take(watched), cells.position.take(rows.cell), *columns)
         return cls(by_cell, by_position[0], by_position[-1])
 
 
@@ -82,26 +86,31 @@ class LogSums(Mergeable):
 
     @classmethod
     def of(cls, rows: Rows, keys: Iterable[str], predicted: Floats | None) -> Self:
-        setup, reward = rows.setup, rows.batch.reward
+        setup, reward, kinds = rows.setup, rows.batch.reward, rows.kinds
         above = rows.x - setup.oriented_median
         distance = np.abs(above)
         inverse = 1 / rows.batch.propensity
         probe = rows.weighted(inverse)
-        suspect = {name: rows.weighted(distance)[at].sum() for name, at in rows.suspect.items()}
+        suspect = rows.of_suspects(rows.weighted(distance))
         if rows.incomplete is not None:
             suspect["incomplete"] = np.nansum(np.abs(rows.incomplete.reward - setup.median))
-        bucket_rows = rows.by_bucket(None)
+        columns = [
+            np.ones(len(reward)),
+            rows.weighted(rows.x),
+            *([] if rows.u is None else [rows.u]),
+        ]
+        bucket_rows, bucket_reward, *bucket_weight = rows.by_bucket(*columns)
         return cls(
             bucket_rows=bucket_rows,
-            bucket_weight=bucket_rows if rows.u is None else rows.by_bucket(rows.u),
-            bucket_reward=rows.by_bucket(rows.weighted(rows.x)),
+            bucket_weight=bucket_weight[0] if bucket_weight else bucket_rows,
+            bucket_reward=bucket_reward,
             baseline=rows.adder.baseline(distance),
             segments=rows.segment_adder.baseline(distance) if rows.segment_adder else None,
             probe=rows.adder.weight_sums(inverse, probe, probe * rows.x),
             frequencies=Frequencies.of(rows, probe),
-            uncommon_rewards=int(np.count_nonzero(reward != setup.commonest)),
-            events=int(np.count_nonzero(above > 0)),
-            reward_tail=Largest(above, setup.reward_tail),
+            uncommon_rewards=kinds.rows_in(reward != setup.commonest),
+            events=kinds.rows_in(above > 0),
+            reward_tail=Largest(kinds.largest(above, setup.reward_tail), setup.reward_tail),
             suspect_reward=suspect,
             key_spans={alias: Span.of(rows.batch.codes(alias)) for alias in keys},
             model=ModelSums.of(rows, predicted) if predicted is not None else None,

@@ -1,6 +1,6 @@
 """A keyed table in memory, ready to answer for any batch of the log."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,24 +14,7 @@ from opelint.inputs.keyed import ACTION, POLICY, Layout, value
 from opelint.inputs.scan import ROW
 from opelint.summary.batch import Batch
 from opelint.summary.index import ABSENT, Index, pair
-
-BLOCK = 2**16
-"""Predictions are made this many at a time, to stay in the cache."""
-
-
-@dataclass
-class Scores:
-    """A reward model's view of a batch."""
-
-    source: str
-    state: Ints
-    """Rows in the same state get the same predictions."""
-    logged: Floats
-    """The prediction for each row's own action."""
-    number: Callable[[Ints], Ints]
-    """The model's numbers for action codes."""
-    predict: Callable[[Ints, Ints], Floats]
-    """Predictions for states and action numbers, which broadcast; NaN where there is none."""
+from opelint.summary.menus import Menus, NoPredictionError, Scores
 
 
 @dataclass
@@ -111,45 +94,33 @@ class Lookup:
     def expected(
         self, batch: Batch, context: Ints, scores: Scores, policies: slice = slice(None)
     ) -> tuple[Floats, Ints]:
-        """Σ π(a|x)·q(x, a) per policy and distinct case, and the case of each row.
-
-        Only actions that a policy can take are predicted.
-        """
-        starts, lengths, menu_action, menu_values = self._menus
-        cases, case = Index.of(pair(context, scores.state, int(scores.state.max(initial=0)) + 1))
-        case_context, case_state = context.take(cases.firsts), scores.state.take(cases.firsts)
+        """Σ π(a|x)·q(x, a) per policy and distinct case, and the case of each row."""
+        if not self.layout.has_action:
+            return np.zeros((len(self.names), 1)), np.zeros_like(context)
+        case = firsts = np.arange(len(batch))
+        states = int(scores.state.max(initial=0)) + 1
+        if not self.layout.per_event and states < len(batch):
+            cases, case = Index.of(pair(context, scores.state, states))
+            firsts = cases.firsts
+        context, state = context.take(firsts), scores.state.take(firsts)
         numbers = scores.number(self.actions.keys)
-        expected = np.zeros((len(menu_values[policies]), len(cases)))
-        for block, length in _blocks(lengths.take(case_context)):
-            entries = starts.take(case_context.take(block))[:, None] + np.arange(length)
-            actions = menu_action.take(entries)
-            predictions = scores.predict(case_state.take(block)[:, None], numbers.take(actions))
-            if np.isnan(predictions.sum()):
-                at, column = np.argwhere(np.isnan(predictions))[0]
-                raise OpelintError(
-                    f"{scores.source} has no prediction for action "
-                    f"'{self.action_labels[int(actions[at, column])]}' in row "
-                    f"{batch.row[cases.firsts[block[at]]]:,} of the log. "
-                    "Predict every action that a candidate can take."
-                )
-            for sums, values in zip(expected, menu_values[policies], strict=True):
-                sums[block] = np.einsum("ij,ij->i", values.take(entries), predictions)
-        return expected, case
+        try:
+            return self._menus.expected(context, state, numbers, scores, policies), case
+        except NoPredictionError as missing:
+            at, action = missing.args
+            raise OpelintError(
+                f"{scores.source} has no prediction for action '{self.action_labels[action]}' in "
+                f"row {batch.row[firsts[at]]:,} of the log. Predict every action that a candidate "
+                "can take."
+            ) from None
 
     def forget_rows(self) -> None:
         """Drop what only the audit needs."""
         self.listings, self.key_codes = [], {}
 
     @cached_property
-    def _menus(self) -> tuple[Ints, Ints, Ints, Floats]:
-        """The entries with any probability, by context: starts, lengths, actions and values."""
-        live = np.flatnonzero(self.values.any(axis=0))
-        context = self.entry_context.take(live)
-        if (context[1:] < context[:-1]).any():
-            live = live.take(np.argsort(context, kind="stable"))
-        lengths = np.bincount(context, minlength=len(self.contexts) + 1)
-        actions, values = self.entry_action.take(live), self.values.take(live, axis=1)
-        return np.cumsum(lengths) - lengths, lengths, actions, values
+    def _menus(self) -> Menus:
+        return Menus.of(len(self.contexts), self.entry_context, self.entry_action, self.values)
 
 
 def build_lookups(layout: Layout, frame: pl.DataFrame) -> list[Lookup]:
@@ -165,12 +136,3 @@ def build_lookups(layout: Layout, frame: pl.DataFrame) -> list[Lookup]:
 def _by_policy(frame: pl.DataFrame, policies: int) -> list[pl.DataFrame]:
     parts = frame.partition_by(POLICY, as_dict=True)
     return [parts.get((index,), frame.clear()) for index in range(policies)]
-
-
-def _blocks(lengths: Ints) -> Iterator[tuple[Ints, int]]:
-    """Cases whose menus are equally long, so that each block is a small rectangle."""
-    for length in np.flatnonzero(np.bincount(lengths)).tolist():
-        if length:
-            cases, step = np.flatnonzero(lengths == length), max(1, BLOCK // length)
-            for start in range(0, len(cases), step):
-                yield cases[start : start + step], length

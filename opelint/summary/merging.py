@@ -125,7 +125,10 @@ class Largest:
 
     def __post_init__(self) -> None:
         if len(self.values) > self.keep:
-            self.values = np.partition(self.values, -self.keep)[-self.keep :].copy()
+            # Often nearly all values tie at the bottom, and ties make partitioning slow.
+            lowest = self.values.min()
+            values = np.append(self.values[self.values > lowest], np.full(self.keep, lowest))
+            self.values = np.partition(values, -self.keep)[-self.keep :].copy()
 
     def __add__(self, other: "Largest") -> "Largest":
         return Largest(np.concatenate([self.values, other.values]), self.keep)

@@ -113,7 +113,7 @@ def _profile(
     everything = Batch(frame, missing_reward)
     batch = everything.usable()
     reward, propensity, weights = batch.reward, batch.propensity, batch.row_weight
-    bad_propensity = everything.propensity[everything.defects()["propensity"]]
+    bad_propensity = everything.propensity[everything.defects().get("propensity", slice(0))]
     size = np.abs(reward)
     profile = Profile(
         rows=len(everything),
@@ -148,14 +148,12 @@ def _faults(batch: Batch) -> dict[str, Offenders]:
             return "empty"
         return "not a number" if np.isnan(held) else figure(held, 6)
 
-    defects = batch.defects()
     faults = {
         role: Offenders.of(guilty, batch.row, partial(shown, role))
-        for role, guilty in defects.items()
+        for role, guilty in batch.defects().items()
     }
-    del defects["propensity"]
-    marks = {"incomplete": np.logical_or.reduce(list(defects.values()))}
-    for role in ("reward", "propensity", "timestamp"):
+    marks = {"incomplete": batch.incomplete()} if faults else {}
+    for role in ("reward", "timestamp"):
         if batch.has(role) and batch.frame[role].has_nulls():
             marks[f"empty {role}"] = batch.frame[role].is_null().to_numpy()
     for role in ("cluster", "event_id"):

@@ -1,10 +1,14 @@
-"""The per-row quantities that all policies share within a batch."""
+"""What all policies share within a batch. Arrays have an element per kind of row."""
+
+from collections.abc import Collection
 
 import numpy as np
 
-from opelint.arrays import Bools, Floats
-from opelint.summary.batch import Batch
+from opelint.arrays import Bools, Floats, Ints
+from opelint.inputs.scan import ROW
+from opelint.summary.batch import UNITS, Batch
 from opelint.summary.index import ABSENT
+from opelint.summary.kinds import Kinds
 from opelint.summary.merging import scatter
 from opelint.summary.profile import SEGMENT
 from opelint.summary.setup import Setup
@@ -14,35 +18,61 @@ from opelint.summary.sums import Adder, SegmentAdder
 class Rows:
     """The usable rows of a batch, placed in their buckets and cells."""
 
-    def __init__(self, everything: Batch, setup: Setup) -> None:
+    def __init__(self, everything: Batch, setup: Setup, keys: Collection[str]) -> None:
+        """`keys` are the columns that any table is joined on."""
         self.setup = setup
-        self.batch = batch = everything.usable()
-        self.bucket = setup.bucket(batch.unit)
+        usable = everything.usable()
+        self.bucket = setup.bucket(usable.unit)
+        columns = [name for name in usable.frame.columns if name in keys or name not in UNITS]
+        self.kinds = Kinds(usable, None if ROW in keys or "event_id" in keys else columns)
+        self.batch = batch = self.kinds.batch
         self.cell = setup.cells.locate(batch.position, batch.action)
         self.x: Floats = setup.orientation.apply(batch.reward)
         frequencies = setup.frequencies
         self.propensity = batch.propensity if frequencies is None else frequencies.take(self.cell)
         # Scaled to a mean of 1, row weights change no sample size, and equal ones change nothing.
         self.u = None if batch.row_weight is None else batch.row_weight / setup.mean_row_weight
-        self.adder = Adder(self.x, self.u)
+        self.adder = Adder(self.x, self.u, self.kinds)
         self.segment_adder = None
         if setup.segments is not None:
             segment = setup.segments.find(batch.codes(SEGMENT))
-            self.segment_adder = SegmentAdder(self.x, self.u, segment, len(setup.segments))
-        self.suspect: dict[str, Bools] = {}
-        if batch.has("served_action") and (overridden := batch.overridden()).any():
-            self.suspect["overridden"] = overridden
+            self.segment_adder = SegmentAdder(self.adder, segment, len(setup.segments))
+        self._suspect: dict[str, Bools] = {}
+        if usable.has("served_action") and (overridden := usable.overridden()).any():
+            self._suspect["overridden"] = overridden
         if setup.duplicates is not None:
-            self.suspect["duplicate"] = setup.duplicates.find(batch.row) != ABSENT
-        self.incomplete: Batch | None = None
+            self._suspect["duplicate"] = setup.duplicates.find(usable.row) != ABSENT
+        self.incomplete = (
+            everything.where(everything.incomplete()) if usable is not everything else None
+        )
         """Rows that were left out although their propensity is sound."""
-        if len(batch) < len(everything):
-            defects = everything.defects()
-            unsound = defects.pop("propensity")
-            self.incomplete = everything.where(np.logical_or.reduce([*defects.values()]) & ~unsound)
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.u is None else values * self.u
 
-    def by_bucket(self, values: Floats | None) -> Floats:
-        return scatter(self.bucket, values, self.setup.buckets)
+    def by(self, groups: Ints, values: Floats | None, size: int) -> Floats:
+        """The sum over rows of `values`, or their number, in each group of kinds."""
+        return scatter(
+            groups, self.kinds.count if values is None else self.kinds.counted(values), size
+        )
+
+    def by_bucket(self, *columns: Floats, band: Ints | None = None) -> list[Floats]:
+        """Each column's sum per bucket, or per band and bucket."""
+        per_row, buckets = self.kinds.per_row, self.setup.buckets
+        shape, slots = (buckets,), self.bucket
+        if band is not None:
+            shape, slots = (int(band.max(initial=0)) + 1, buckets), per_row(band * buckets) + slots
+        sums: list[Floats] = []
+        # As the parts of complex numbers, two columns are added in little more than the time of one.
+        for at in range(0, len(columns), 2):
+            two = columns[at : at + 2]
+            values = two[0] if len(two) == 1 else np.column_stack(two).view(np.complex128).ravel()
+            total = np.zeros(shape, values.dtype)
+            np.add.at(total.ravel(), slots, per_row(values))
+            sums += [total.real, total.imag][: len(two)]
+        return sums
+
+    def of_suspects(self, values: Floats) -> dict[str, float]:
+        """The sum of `values` over the rows that each fault concerns."""
+        per_row = self.kinds.per_row
+        return {fault: float(per_row(values)[at].sum()) for fault, at in self._suspect.items()}

@@ -15,7 +15,7 @@ from opelint.summary.batch import Batch
 from opelint.summary.cells import Cells
 from opelint.summary.duplicates import Duplicates
 from opelint.summary.index import Index
-from opelint.summary.lookup import Scores
+from opelint.summary.menus import Scores
 from opelint.summary.profile import BUCKETS, EXACT_ROWS, Profile
 from opelint.summary.sums import Total
 

@@ -13,10 +13,11 @@ from opelint.summary.engine import Engine
 from opelint.summary.joining import Tables, fold_joined
 from opelint.summary.log_sums import LogSums
 from opelint.summary.merging import Mergeable
-from opelint.summary.policy_sums import PolicySums, Weigher
+from opelint.summary.policy_sums import PolicySums
 from opelint.summary.profile import segment_column
 from opelint.summary.rows import Rows
 from opelint.summary.setup import Setup
+from opelint.summary.weighing import Weigher
 
 
 @dataclass
@@ -38,8 +39,9 @@ def summarise(
 
 
 def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
-    rows = Rows(batch, setup)
-    keys = {key.alias for lookup in tables.policies for key in lookup.layout.keys}
+    lookups = [*tables.policies, *filter(None, [tables.predictions, tables.logger])]
+    keys = {key.alias for lookup in lookups for key in lookup.layout.keys}
+    rows = Rows(batch, setup, keys)
     model = setup.model or tables.predictions
     if model is None or not tables.policies:
         return Summary(LogSums.of(rows, keys, None), {}, {})

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from opelint.arrays import Floats, Ints
+from opelint.summary.kinds import Kinds
 from opelint.summary.merging import Mergeable, merged_by, scatter
 
 Total = Any
@@ -46,10 +47,11 @@ class Baseline(Mergeable):
 class Adder:
     """Adds up a batch as a whole."""
 
-    def __init__(self, x: Floats, row_weight: Floats | None) -> None:
-        self._x, self._u = x, row_weight
+    def __init__(self, x: Floats, row_weight: Floats | None, kinds: Kinds) -> None:
+        self._x, self._u, self._kinds = x, row_weight, kinds
 
     def total(self, values: Floats, factor: Floats | None = None) -> Total:
+        values = self._kinds.counted(values)
         return values.sum() if factor is None else np.dot(values, factor)
 
     def largest(self, values: Floats) -> Total:
@@ -78,12 +80,13 @@ class Adder:
 class SegmentAdder(Adder):
     """Adds up a batch segment by segment."""
 
-    def __init__(self, x: Floats, row_weight: Floats | None, segment: Ints, segments: int) -> None:
-        super().__init__(x, row_weight)
+    def __init__(self, whole: Adder, segment: Ints, segments: int) -> None:
+        super().__init__(whole._x, whole._u, whole._kinds)
         self._segment, self._segments = segment, segments
 
     def total(self, values: Floats, factor: Floats | None = None) -> Total:
-        return scatter(self._segment, values if factor is None else values * factor, self._segments)
+        values = self._kinds.counted(values if factor is None else values * factor)
+        return scatter(self._segment, values, self._segments)
 
     def largest(self, values: Floats) -> Total:
         largest = np.zeros(self._segments)

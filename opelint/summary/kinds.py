@@ -1,0 +1,79 @@
+"""Rows that differ only in their resampling unit are weighed once.
+
+Logs repeat themselves: a few actions, positions, propensities and rewards make a few thousand
+*kinds* of row. All arithmetic is done per kind, and only the sums per bucket visit every row.
+In a log that does not repeat itself, each row is its own kind.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from opelint.arrays import Bools, Floats, Ints
+from opelint.inputs.ids import GOLDEN
+from opelint.summary.batch import Batch
+from opelint.summary.index import GLANCE, Index
+from opelint.summary.merging import scatter
+
+REPETITIVE = 0.9
+"""Kinds are sought if at most this share of the first rows are distinct."""
+
+
+class Kinds:
+    def __init__(self, rows: Batch, columns: Sequence[str] | None) -> None:
+        """Rows are alike if their folds and these columns are; with `None`, none are."""
+        self.rows = self.batch = rows
+        self.count: Floats | None = None
+        self._kind: Ints | None = None
+        if columns is None:
+            return
+        glance = _fingerprints(Batch(rows.frame.head(GLANCE), rows.missing_reward), columns)
+        if len(Index.of(glance)[0]) <= REPETITIVE * len(glance):
+            kinds, self._kind = Index.of(_fingerprints(rows, columns))
+            self.batch = Batch(rows.frame[kinds.firsts], rows.missing_reward)
+            self.count = scatter(self._kind, None, len(kinds))
+
+    def per_row(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self._kind is None else values.take(self._kind)
+
+    def counted(self, values: Floats) -> Floats:
+        """Values that add up to their sum over all rows."""
+        return values if self.count is None else values * self.count
+
+    def rows_in(self, wanted: Bools) -> int:
+        return int(np.count_nonzero(wanted) if self.count is None else self.count[wanted].sum())
+
+    def first_rows(self, wanted: Bools, most: int) -> list[int]:
+        """The indices of the first few rows of the wanted kinds."""
+        if self._kind is None:
+            return np.flatnonzero(wanted)[:most].tolist()
+        most, reach = min(most, self.rows_in(wanted)), GLANCE
+        while len(found := np.flatnonzero(wanted.take(self._kind[:reach]))) < most:
+            reach *= 8
+        return found[:most].tolist()
+
+    def kind_of(self, row: int) -> int:
+        return row if self._kind is None else int(self._kind[row])
+
+    def largest(self, values: Floats, keep: int) -> Floats:
+        """Values among which are the `keep` largest of all rows."""
+        if self.count is None:
+            return values
+        order = np.argsort(-values)
+        needed = order[: np.searchsorted(self.count.take(order).cumsum(), keep) + 1]
+        return values.take(needed).repeat(np.minimum(self.count.take(needed), keep).astype(int))
+
+
+def _fingerprints(batch: Batch, columns: Sequence[str]) -> Ints:
+    hashes = batch.fold.astype(np.uint64)
+    for column in columns:
+        is_number = batch.frame.schema[column] == pl.Float64
+        hashes *= GOLDEN
+        hashes ^= hashes >> np.uint64(29)
+        hashes *= GOLDEN
+        hashes += (batch.numbers(column) if is_number else batch.codes(column)).view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+    return hashes.view(np.int64)
