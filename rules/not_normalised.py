@@ -38,7 +38,10 @@ def not_normalised(
             "action, or of every action."
         )
     elif clues.layout.ignored and sums.low > 1.5:
-        remedy = f"The log has no {quoted(clues.layout.ignored)} to join on. Add it to the log."
+        remedy = (
+            f"{quoted(clues.layout.ignored)} was not used. If it is a key, add it to the log; "
+            "if it holds the probability, name it 'probability'."
+        )
     row, total = bad.examples[0]
     others = f", and miss it under {count(bad.count - 1, 'other key')}" if bad.count > 1 else ""
     keyed = f" The keys are {quoted(policy.keys)}." if len(policy.keys) > 1 else ""

@@ -10,8 +10,8 @@ import numpy as np
 from opelint.api.oracle import consult_oracle
 from opelint.api.study import Study
 from opelint.errors import OpelintError, suggest
+from opelint.inputs.implied import UNIFORM
 from opelint.inputs.log import open_log
-from opelint.inputs.policies import UNIFORM
 from opelint.inputs.sources import Source
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
@@ -21,9 +21,11 @@ from opelint.output import check_outputs
 from opelint.report.build import build_report
 from opelint.report.formats import format_of
 from opelint.report.model import Report
-from opelint.stats.describe import Passes, describe_log, grade_model
+from opelint.stats.describe import describe_log
 from opelint.stats.evaluate import evaluate
+from opelint.stats.model_quality import grade_model
 from opelint.stats.outlook import outlook
+from opelint.stats.passes import Passes
 from opelint.stats.planning import Planner
 from opelint.summary.engine import start_engine
 

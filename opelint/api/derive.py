@@ -12,8 +12,9 @@ import polars as pl
 from opelint.arrays import Floats, Ints
 from opelint.errors import OpelintError
 from opelint.inputs.ids import combine, id_text
+from opelint.inputs.implied import UNIFORM
 from opelint.inputs.log import Log, open_log
-from opelint.inputs.policies import TRAINED_ON, UNIFORM
+from opelint.inputs.policies import TRAINED_ON
 from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_path, write_table
 from opelint.options.config import parse_options

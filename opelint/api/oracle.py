@@ -7,17 +7,18 @@ import polars as pl
 
 from opelint.api.study import Study, recognise_training
 from opelint.errors import OpelintError
+from opelint.inputs.implied import transfer
 from opelint.inputs.log import Log
-from opelint.inputs.policies import transfer
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.models.mean import MeanModel
 from opelint.stats.bets import TOLERANCE
-from opelint.stats.describe import Passes, describe_log
+from opelint.stats.describe import describe_log
 from opelint.stats.evaluate import Measured, evaluate
 from opelint.stats.oracle import contributions, validate
+from opelint.stats.passes import Passes
 from opelint.stats.results import OracleFacts
 from opelint.summary.duplicates import find_duplicates
 from opelint.summary.engine import Engine

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opelint.errors import OpelintError
+from opelint.inputs.implied import logging_distribution, uniform_policy
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
-from opelint.inputs.policies import logging_distribution, open_policies, uniform_policy
+from opelint.inputs.policies import open_policies
 from opelint.inputs.sources import Source
 from opelint.models.choose import ModelChoice
 from opelint.options.check import MAX_SWEEP, CheckOptions
-from opelint.stats.describe import Passes
+from opelint.stats.passes import Passes
 from opelint.summary.duplicates import find_duplicates
 from opelint.summary.engine import Engine
 from opelint.summary.profile import Profile, profile_log

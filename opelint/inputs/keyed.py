@@ -17,7 +17,7 @@ ACTION = "action"
 POLICY = "policy"
 
 _KEY_ROLES = ("position", "event_id", "cluster")
-_RENAME = "Rename or drop one."
+RENAME = "Rename or drop one."
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def value(index: int) -> str:
 
 
 def action_column(table: Table, log: Log) -> str | None:
-    return recognise(table, (*ROLES["action"], log.roles["action"]), _RENAME)
+    return recognise(table, (*ROLES["action"], log.roles["action"]), RENAME)
 
 
 def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Sequence[str]) -> Join:
@@ -105,7 +105,7 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
             continue
         if partner in used:
             both = quoted([used[partner], name])
-            raise OpelintError(f"{table.name}: {both} both match the log's '{partner}'. {_RENAME}")
+            raise OpelintError(f"{table.name}: {both} both match the log's '{partner}'. {RENAME}")
         used[partner] = name
         if partner not in log.table.schema:
             key = BY_ROW
@@ -120,7 +120,7 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
 
 def _partner(name: str, log: Log) -> str | None:
     """The log's column that `name` stands for; `row` is its row number unless it has such a one."""
-    if column := recognise(log.table, [name], _RENAME):
+    if column := recognise(log.table, [name], RENAME):
         return column
     for role in _KEY_ROLES:
         if role in log.roles and plain(name) in map(plain, ROLES[role]):

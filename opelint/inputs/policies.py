@@ -1,4 +1,4 @@
-"""Candidate policies in all their forms, and users' reward predictions, as keyed tables."""
+"""Policy files in all their forms, as keyed tables."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,11 +9,12 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from opelint.errors import OpelintError, suggest
-from opelint.inputs.columns import ROLES, numeric_columns, plain, recognise, require
+from opelint.inputs.columns import ROLES, numeric_columns, plain, recognise
+from opelint.inputs.implied import LOGGED_ONLY, UNIFORM, from_log_columns
 from opelint.inputs.keyed import (
     ACTION,
-    BY_ROW,
     POLICY,
+    RENAME,
     KeyedTable,
     Layout,
     action_column,
@@ -28,11 +29,8 @@ from opelint.options.check import MAX_CANDIDATES, CheckOptions
 from opelint.words import quoted
 
 TRAINED_ON = "trained_on"
-UNIFORM = "uniform"
-LOGGED_ONLY = "logged action only"
-BUILT_IN = "built in"
 
-_RENAME = "Rename or drop one."
+_MAX_OFFERED = 10_000
 _UNNAMED = "candidate"
 _NOT_POLICIES = {plain(name) for name in (ROW, TRAINED_ON, *chain(*ROLES.values()))}
 
@@ -59,77 +57,18 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
     if policies and options.key and not keys:
         raise OpelintError(f"no policy file can be joined on {quoted(options.key)} (from --key).")
     if options.policy_column:
-        policies.append(_from_log_columns(log, options.policy_column))
+        policies.append(from_log_columns(log, options.policy_column))
     names = [name for table in policies for name in table.layout.names]
     _check_names(names + [UNIFORM] * options.uniform)
     return policies
 
 
-def uniform_policy(log: Log, actions: pl.Series) -> KeyedTable:
-    """Uniform over each event's own actions if the log lists them, or else over `actions`."""
-    if "available_actions" in log.roles:
-        own = pl.col("available_actions")
-        equal = (1 / own.list.len()).repeat_by(own.list.len())
-        return _from_lists(log, UNIFORM, equal, ["available_actions"])
-    frame = pl.LazyFrame({ACTION: actions}).with_columns(probability=1 / pl.len())
-    table = Table(BUILT_IN, (frame,), frame.collect_schema())
-    scan = Scan(table, {ACTION: pl.col(ACTION), value(0): pl.col("probability")})
-    return KeyedTable(Layout(BUILT_IN, BUILT_IN, (UNIFORM,), ()), {}, scan)
-
-
-def logging_distribution(log: Log) -> KeyedTable | None:
-    """The logger's own probabilities of all actions, where the log carries them."""
-    roles = ["available_actions", "logging_distribution"]
-    if not all(role in log.roles for role in roles):
-        return None
-    table = _from_lists(log, "logger", pl.col(roles[1]).cast(pl.List(pl.Float64)), roles)
-    return replace(table, layout=replace(table.layout, role="logger"))
-
-
-def transfer(candidates: Sequence[KeyedTable], log: Log) -> tuple[list[KeyedTable], dict[str, str]]:
-    """The candidates as they apply to another log, and the reason for each that does not."""
-    tables = []
-    reasons: dict[str, str] = {}
-    for table in candidates:
-        layout = table.layout
-        found = {key.alias: log.key(key.alias) for key in layout.keys}
-        columns = {alias: column for alias, column in found.items() if column is not None}
-        if layout.form == BUILT_IN and "available_actions" in log.roles:
-            tables.append(uniform_policy(log, pl.Series()))
-        elif layout.per_event:
-            reasons |= dict.fromkeys(
-                layout.names, "it is defined only for the checked log's events"
-            )
-        elif lacking := [key.name for key in layout.keys if key.alias not in columns]:
-            reasons |= dict.fromkeys(layout.names, f"{log.name} has no {quoted(lacking)}")
-        else:
-            tables.append(replace(table, log_columns=columns))
-    return tables, reasons
-
-
-def open_predictions(source: Source, log: Log, options: CheckOptions) -> KeyedTable:
-    table = open_table(source, options, what="the predictions")
-    action = action_column(table, log)
-    prediction = recognise(table, ["prediction"], _RENAME)
-    if action is None or prediction is None:
-        raise OpelintError(
-            f"{table.name} needs the columns 'action' and 'prediction' to be used as "
-            f"--predictions. Its columns are {quoted(table.schema, most=12)}."
-        )
-    join = find_join(table, log, [action, prediction], options.key)
-    columns = {ACTION: named(action), value(0): table.number(prediction), **join.own_columns}
-    layout = Layout(
-        table.name, "long", ("prediction",), join.keys, ignored=join.unused, role="predictions"
-    )
-    return KeyedTable(layout, join.log_columns, Scan(table, columns))
-
-
 def _special_columns(table: Table, log: Log) -> tuple[str | None, str | None, str | None]:
     """The columns of the policy's name, the action and the probability."""
     return (
-        recognise(table, [POLICY], _RENAME),
+        recognise(table, [POLICY], RENAME),
         action_column(table, log),
-        recognise(table, ["probability", "prob"], _RENAME),
+        recognise(table, ["probability", "prob"], RENAME),
     )
 
 
@@ -158,14 +97,21 @@ def _policy_name(column: str) -> pl.Expr:
 
 def _stacked_names(table: Table, column: str) -> list[str]:
     rows = Scan(table, {POLICY: _policy_name(column).fill_null("")}).whole()
+    names: dict[str, None] = {}
     with table.reading():
-        first_rows = rows.group_by(POLICY).agg(pl.col(ROW).min()).sort(ROW).collect()
-    names = dict(first_rows.iter_rows())
-    if "" in names:
-        raise OpelintError(
-            f"{table.name}: column '{column}' is empty in row {names['']:,}. "
-            "Every row needs the name of its policy."
-        )
+        for batch in rows.collect_batches():
+            names |= dict.fromkeys(batch[POLICY].unique(maintain_order=True))
+            if "" in names:
+                row = batch.filter(pl.col(POLICY) == "")[ROW][0]
+                raise OpelintError(
+                    f"{table.name}: column '{column}' is empty in row {row:,}. "
+                    "Every row needs the name of its policy."
+                )
+            if len(names) > _MAX_OFFERED:
+                raise OpelintError(
+                    f"{table.name}: column '{column}' holds over {_MAX_OFFERED:,} names, and the "
+                    f"limit is {MAX_CANDIDATES} candidates. Check that it names the policies."
+                )
     return list(names)
 
 
@@ -216,19 +162,6 @@ def _training_records(table: Table, policy: str | None, names: Sequence[str]) ->
     return {name: record for name in names if (record := records.get(name if policy else None))}
 
 
-def _from_log_columns(log: Log, wanted: Sequence[str]) -> KeyedTable:
-    names = tuple(require(log.table, name, "--policy-column") for name in wanted)
-    columns = {value(index): log.table.number(name) for index, name in enumerate(names)}
-    layout = Layout(log.name, LOGGED_ONLY, names, (BY_ROW,), has_action=False)
-    return KeyedTable(layout, columns, inline=tuple(map(pl.col, columns)))
-
-
-def _from_lists(log: Log, name: str, probabilities: pl.Expr, roles: Sequence[str]) -> KeyedTable:
-    inline = (pl.col("available_actions").alias(ACTION), probabilities.alias(value(0)))
-    columns = {role: log.column(role) for role in roles}
-    return KeyedTable(Layout(log.name, BUILT_IN, (name,), (BY_ROW,)), columns, inline=inline)
-
-
 def _check_names(names: Sequence[str]) -> None:
     if len(names) > MAX_CANDIDATES:
         raise OpelintError(
@@ -236,4 +169,4 @@ def _check_names(names: Sequence[str]) -> None:
             "Choose some with --policy, or check that the 'policy' column holds their names."
         )
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise OpelintError(f"more than one candidate is named {quoted(repeated)}. {_RENAME}")
+        raise OpelintError(f"more than one candidate is named {quoted(repeated)}. {RENAME}")

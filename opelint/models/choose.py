@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from opelint.errors import OpelintError, suggest
+from opelint.inputs.implied import transfer
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
-from opelint.inputs.policies import open_predictions, transfer
+from opelint.inputs.predictions import open_predictions
 from opelint.inputs.sources import open_table
 from opelint.inputs.table import Table
 from opelint.models.facts import ModelFacts

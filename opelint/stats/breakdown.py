@@ -3,8 +3,8 @@
 import numpy as np
 
 from opelint.stats import overlap
-from opelint.stats.describe import Passes
 from opelint.stats.headline import Headline
+from opelint.stats.passes import Passes
 from opelint.stats.results import Driver, Interval, Segment, verdict_of
 from opelint.summary.merging import scatter
 from opelint.summary.policy_sums import PolicySums

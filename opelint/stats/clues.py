@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from opelint.inputs.implied import BUILT_IN
 from opelint.inputs.keyed import Layout
-from opelint.inputs.policies import BUILT_IN
 from opelint.stats.bets import CellBets
 from opelint.stats.coarseness import Coarseness
 from opelint.stats.drift import Drift

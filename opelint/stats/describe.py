@@ -1,98 +1,23 @@
-"""The facts about the log itself, and about its reward model."""
+"""The facts about the log itself."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from opelint.inputs.log import Log
-from opelint.models.facts import ModelFacts
 from opelint.stats.bets import bet_on_cells
 from opelint.stats.clues import LogClues
 from opelint.stats.coarseness import coarseness
 from opelint.stats.drift import DAY, drift
-from opelint.stats.headline import Bounds, Headline, RewardScale, design_effect
+from opelint.stats.headline import Headline, interval
+from opelint.stats.passes import Passes
 from opelint.stats.results import Interval, LogFacts, Propensities, Rewards
-from opelint.stats.tails import RewardTail, reward_tail
 from opelint.stats.weights import histogram
 from opelint.summary.bins import PROPENSITY_BINS
-from opelint.summary.duplicates import Duplicates
 from opelint.summary.merging import Offenders
-from opelint.summary.profile import HOUR, Profile
-from opelint.summary.provenance import Training
-from opelint.summary.setup import Setup
-from opelint.summary.summary import Summary
+from opelint.summary.profile import HOUR
 from opelint.words import moment
 
 _STAKED = ("incomplete", "overridden", "duplicate")
-
-
-@dataclass
-class Passes:
-    """All that the passes over a log found, and what every statistic derives from it."""
-
-    log: Log
-    profile: Profile
-    duplicates: Duplicates
-    setup: Setup
-    summary: Summary
-    training: dict[str, Training]
-    """For the candidates that record what they were fitted on."""
-
-    @property
-    def unit_role(self) -> str | None:
-        return next((role for role in ("cluster", "event_id") if role in self.log.roles), None)
-
-    @cached_property
-    def clustered(self) -> bool:
-        """Whether any unit has several rows; the count of units is within 5% or exact."""
-        units, rows = self.profile.units, self.profile.used_rows
-        return self.unit_role is not None and units.count < rows * (
-            1 if units.is_complete else 0.97
-        )
-
-    @cached_property
-    def effective_units(self) -> float:
-        rows = self.summary.log.bucket_rows
-        total, squares = rows.sum(), np.dot(rows, rows)
-        if not self.profile.units.is_complete:
-            # Units that share a bucket by chance add this much to the squares.
-            squares = max(squares - total**2 / len(rows), total**2 / self.units)
-        return float(np.nan_to_num(total**2 / squares))
-
-    @property
-    def units(self) -> int:
-        return self.profile.units.count if self.clustered else self.profile.used_rows
-
-    @property
-    def max_row_weight(self) -> float:
-        return max(self.profile.row_weight_span.high / self.profile.mean_row_weight, 1.0)
-
-    @cached_property
-    def tail(self) -> RewardTail:
-        return reward_tail(self.summary.log, self.profile.reward)
-
-    @cached_property
-    def scale(self) -> RewardScale:
-        span, sums = self.profile.reward_span, self.summary.log.baseline.sums
-        extent = span.high - span.low if span else 0.0
-        two_valued = math.isclose(sums.wwxx, extent * sums.wwx, rel_tol=1e-9)
-        ceiling = (extent or 1.0) if two_valued else math.inf
-        return RewardScale(
-            self.setup.orientation,
-            self.setup.oriented_median,
-            ceiling,
-            self.tail,
-            self.profile.used_rows,
-        )
-
-    def design_effect(self, unit_sums: np.ndarray, row_squares: float) -> float:
-        return design_effect(unit_sums, row_squares) if self.unit_role else 1.0
-
-
-def interval(bounds: Bounds) -> Interval:
-    return Interval(*map(float, bounds))
 
 
 def describe_log(passes: Passes) -> LogFacts:
@@ -177,20 +102,3 @@ def _stake(passes: Passes, fault: str, offenders: Offenders) -> float:
     # Incomplete rows were left out of the totals; the other suspects are in them.
     shares = [part / (total + part * (fault == "incomplete")) for part, total in held if part]
     return float(max(offenders.count / passes.profile.rows, *shares, 0.0))
-
-
-def grade_model(passes: Passes, facts: ModelFacts, binary: bool) -> ModelFacts:
-    """Add the held-out R², and for clicks the AUC with Hanley and McNeil's standard error."""
-    sums, moments = passes.summary.log.model, passes.profile.reward
-    if sums is None:
-        return facts
-    error = np.float64(sums.squared_error) / sums.weight
-    facts = replace(facts, r2=float(1 - error * moments.weight / moments.m2))
-    if not binary:
-        return facts
-    misses, hits = sums.predictions
-    pairs = misses.sum() * hits.sum()
-    auc = np.dot(hits, misses.cumsum() - misses / 2) / pairs
-    variance = auc * (1 - auc) + (hits.sum() - 1) * (auc / (2 - auc) - auc**2)
-    variance += (misses.sum() - 1) * (2 * auc**2 / (1 + auc) - auc**2)
-    return replace(facts, auc=float(auc), auc_error=float(np.sqrt(variance / pairs)))

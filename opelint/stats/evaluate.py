@@ -7,17 +7,17 @@ from itertools import combinations
 import numpy as np
 
 from opelint.arrays import Floats
+from opelint.inputs.implied import LOGGED_ONLY
 from opelint.inputs.keyed import KeyedTable, Layout
-from opelint.inputs.policies import LOGGED_ONLY
 from opelint.options.check import CheckOptions
 from opelint.stats import overlap
 from opelint.stats.bets import excess_gains, log_evidence
 from opelint.stats.bootstrap import percentile_interval, resample
 from opelint.stats.breakdown import drivers, segments
 from opelint.stats.clues import PolicyClues
-from opelint.stats.describe import Passes, interval
 from opelint.stats.estimators import ESTIMATORS, Terms
-from opelint.stats.headline import ALPHA, Headline
+from opelint.stats.headline import ALPHA, Headline, interval
+from opelint.stats.passes import Passes
 from opelint.stats.results import Decomposition, Evaluation, ShrinkagePoint, TauPoint
 from opelint.stats.weights import describe_weights
 from opelint.summary.merging import Span

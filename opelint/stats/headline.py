@@ -10,6 +10,7 @@ from scipy.special import gammaincinv, ndtri
 
 from opelint.arrays import Floats
 from opelint.stats.overlap import effective_size
+from opelint.stats.results import Interval
 from opelint.stats.tails import RewardTail
 from opelint.summary.setup import Orientation
 from opelint.summary.sums import Baseline, Total, WeightSums
@@ -110,6 +111,10 @@ class Headline:
         variance = variance * self.design_effect
         quantile = gammaincinv(mean**2 / variance, level) * variance / mean
         return np.where((mean > 0) & (variance > 1e-24 * mean**2), quantile, mean)
+
+
+def interval(bounds: Bounds) -> Interval:
+    return Interval(*map(float, bounds))
 
 
 def design_effect(unit_sums: Floats, row_squares: float) -> float:

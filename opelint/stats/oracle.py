@@ -7,9 +7,9 @@ import numpy as np
 from opelint.arrays import Floats
 from opelint.stats.bootstrap import percentile_interval
 from opelint.stats.breakdown import largest
-from opelint.stats.describe import Passes
 from opelint.stats.estimators import ESTIMATORS
 from opelint.stats.evaluate import Measured
+from opelint.stats.passes import Passes
 from opelint.stats.ranking import chances_of_best
 from opelint.stats.results import (
     Contribution,

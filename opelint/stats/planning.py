@@ -14,9 +14,9 @@ from scipy.special import ndtri
 from opelint.arrays import Floats
 from opelint.options.plan import DEFAULT_LIFT, DEFAULT_POWER
 from opelint.stats import overlap
-from opelint.stats.describe import Passes, interval
 from opelint.stats.grades import MIN_ESS, MIN_UNITS, MODERATE_EVENTS, STRONG_EVENTS
-from opelint.stats.headline import ALPHA, Headline
+from opelint.stats.headline import ALPHA, Headline, interval
+from opelint.stats.passes import Passes
 from opelint.stats.plans import Exploration, Goal, Need, Traffic, has_reached
 from opelint.stats.results import Evaluation, Interval, LogFacts
 from opelint.summary.bins import PROPENSITY_BINS, WEIGHT_BINS

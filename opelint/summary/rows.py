@@ -63,7 +63,7 @@ class Rows:
         if band is not None:
             shape, slots = (int(band.max(initial=0)) + 1, buckets), per_row(band * buckets) + slots
         sums: list[Floats] = []
-        # As the parts of complex numbers, two columns are added in little more than the time of one.
+        # As the parts of complex numbers, two columns are added almost as fast as one.
         for at in range(0, len(columns), 2):
             two = columns[at : at + 2]
             values = two[0] if len(two) == 1 else np.column_stack(two).view(np.complex128).ravel()
