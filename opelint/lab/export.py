@@ -15,6 +15,7 @@ import polars as pl
 from opelint.arrays import Floats, Ints
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import Bandit
+from opelint.lab.bandits.ranked import Random
 from opelint.lab.bandits.slates import chunks, draw_uniform, groups
 from opelint.lab.carousel import Carousel
 from opelint.lab.folders import clear_folder
@@ -63,7 +64,11 @@ class Frozen:
 
 
 def freeze(bandit: Bandit, carousel: Carousel, rng: np.random.Generator) -> Frozen:
-    segments = carousel.population.segments
+    segments, actions = carousel.population.segments, carousel.problem.actions
+    if isinstance(bandit, Random):
+        # Every rotation of the catalogue: exactly uniform, which a drawn pool would not be.
+        rotations = (np.arange(actions)[:, None] + np.arange(carousel.sure_slots)) % actions
+        return Frozen(bandit.context, np.zeros_like(segments), rotations[None])
     keys, slates = {
         "none": (np.zeros_like(segments), POOL_SLATES),
         "segment": (segments, min(POOL_SLATES, -(-SEGMENT_POOL_SLATES // (segments.max() + 1)))),
