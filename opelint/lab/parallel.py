@@ -18,7 +18,7 @@ def run_all(
     work: Callable[[Job], Outcome], jobs: Sequence[Job], processes: int | None, stage: str
 ) -> list[Outcome]:
     """The outcomes in the order of the jobs. Workers share the large arrays of `work`."""
-    from joblib import Parallel, cpu_count, delayed  # type: ignore[import-untyped]
+    from joblib import Parallel, cpu_count, delayed
 
     # After Ctrl-C, joblib's tracker process frees what the workers shared. It need not say so.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")

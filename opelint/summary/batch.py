@@ -131,7 +131,8 @@ class Batch:
         """Rows that lack something although their propensity is sound."""
         defects = dict(self.defects())
         unsound = defects.pop("propensity", np.zeros(len(self), dtype=bool))
-        return np.logical_or.reduce([unsound, *defects.values()]) & ~unsound
+        lacking: Bools = np.logical_or.reduce([unsound, *defects.values()])
+        return lacking & ~unsound
 
     def overridden(self) -> Bools:
         """Rows that name a served action other than the logged one."""

@@ -46,14 +46,14 @@ class Kinds:
     def rows_in(self, wanted: Bools) -> int:
         return int(np.count_nonzero(wanted) if self.count is None else self.count[wanted].sum())
 
-    def first_rows(self, wanted: Bools, most: int) -> list[int]:
+    def first_rows(self, wanted: Bools, most: int) -> Ints:
         """The indices of the first few rows of the wanted kinds."""
         if self._kind is None:
-            return np.flatnonzero(wanted)[:most].tolist()
+            return np.flatnonzero(wanted)[:most]
         most, reach = min(most, self.rows_in(wanted)), GLANCE
         while len(found := np.flatnonzero(wanted.take(self._kind[:reach]))) < most:
             reach *= 8
-        return found[:most].tolist()
+        return found[:most]
 
     def kind_of(self, row: int) -> int:
         return row if self._kind is None else int(self._kind[row])

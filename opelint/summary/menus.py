@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from opelint.arrays import Floats, Ints
 
@@ -37,7 +38,7 @@ class Menus:
 
     starts: Ints | None
     """`None` where each context has at most one entry, which then has the context's number."""
-    lengths: Ints
+    lengths: NDArray[np.signedinteger]
     actions: Ints
     values: Floats
     """A row per policy."""
@@ -45,7 +46,7 @@ class Menus:
     @classmethod
     def of(cls, contexts: int, context: Ints, action: Ints, values: Floats) -> Self:
         """From each entry's context, action and values, and a last column of values for none."""
-        live = values.any(axis=0)
+        live = np.asarray(values.any(axis=0))
         if len(context) == contexts:
             return cls(None, live.view(np.int8), action, values)
         order = np.flatnonzero(live)

@@ -59,7 +59,8 @@ class Rows:
     def by_bucket(self, *columns: Floats, band: Ints | None = None) -> list[Floats]:
         """Each column's sum per bucket, or per band and bucket."""
         per_row, buckets = self.kinds.per_row, self.setup.buckets
-        shape, slots = (buckets,), self.bucket
+        shape: tuple[int, ...] = (buckets,)
+        slots = self.bucket
         if band is not None:
             shape, slots = (int(band.max(initial=0)) + 1, buckets), per_row(band * buckets) + slots
         sums: list[Floats] = []
