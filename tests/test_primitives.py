@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from opelint.inputs.ids import MISSING, id_codes, mix
 from opelint.summary.index import Index
-from opelint.summary.merging import Distinct, Moments
+from opelint.summary.merging import Distinct, Largest, Moments
 
 CODES = st.lists(st.integers(-5, 40) | st.integers(-(2**63), 2**63 - 1), max_size=300)
 
@@ -81,3 +81,11 @@ def test_units_are_counted(distinct, error):
     hashes = mix(np.arange(400_000) % distinct)
     merged = Distinct.of(hashes[:150_000], 8_193) + Distinct.of(hashes[150_000:], 8_193)
     assert merged.count == pytest.approx(distinct, rel=error)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 300), st.sampled_from([2, 50, 10**6]), st.booleans())
+def test_the_largest_values_are_kept(seed, keep, distinct, mislead):
+    values = np.random.default_rng(seed).integers(distinct, size=5_000).astype(float)
+    values[::64] += mislead * 10**7 * np.arange(79)
+    merged = Largest(values[:4_000], keep) + Largest(values[4_000:], keep)
+    assert sorted(merged.values) == sorted(values)[-keep:]

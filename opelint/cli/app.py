@@ -1,5 +1,7 @@
 """The `opelint` program: its commands, and what becomes of a failure."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -48,6 +50,9 @@ def _root(
 def main() -> None:
     # opelint runs its own threads; BLAS's idle ones would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage, so collecting seldom saves a tenth of the start.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # A cancelled CI job cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"

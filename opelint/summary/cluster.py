@@ -33,7 +33,7 @@ CONNECT_SECONDS = 3
 IDLE_SECONDS = 120
 """How long to wait for a cluster that has no workers."""
 FAN_IN = 8
-BATCHES_PER_PIECE = 16
+BATCHES_PER_PIECE = 8
 
 # Workers spill to disk only what they can measure.
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)

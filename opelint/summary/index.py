@@ -32,7 +32,7 @@ class Index:
     def of(cls, codes: Ints) -> tuple["Index", Ints]:
         """The index of `codes`, and the number of each."""
         index = cls()
-        if len(codes) > 4 * GLANCE and not _is_dense(codes):
+        if len(codes) > 4 * GLANCE:
             index._build(codes[:GLANCE])
             if len(index) < GLANCE / 2:
                 return index._extended(codes)
@@ -56,6 +56,8 @@ class Index:
         """Most of `codes` are known already, and finding them is cheaper than placing them."""
         numbers = self.find(codes)
         new = np.flatnonzero(numbers == ABSENT)
+        if not len(new):
+            return self, numbers
         index, renumbered = Index(), np.concatenate([self.firsts, new])
         numbers[renumbered] = index._build(codes.take(renumbered))
         index.firsts = renumbered.take(index.firsts)
@@ -64,7 +66,7 @@ class Index:
     def _build(self, codes: Ints) -> Ints:
         count = len(codes)
         self._direct = _is_dense(codes)
-        size = 1 << (2 * count).bit_length()
+        size = 1 << max(2 * count, min(16 * count, 2**17)).bit_length()
         if self._direct:
             # There is an empty slot at each end, for the codes beyond it.
             self._below = codes.min(keepdims=True) - 1 if count else 0

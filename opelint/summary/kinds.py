@@ -18,8 +18,9 @@ from opelint.summary.batch import Batch
 from opelint.summary.index import GLANCE, Index
 from opelint.summary.merging import scatter
 
-REPETITIVE = 0.9
-"""Kinds are sought if at most this share of the first rows are distinct."""
+MIN_ROWS = 2**16
+REPETITIVE = 0.8
+"""Kinds are sought in so many rows, if at most this share of the first ones are distinct."""
 
 
 class Kinds:
@@ -27,17 +28,17 @@ class Kinds:
         """Rows are alike if their folds and these columns are; with `None`, none are."""
         self.rows = self.batch = rows
         self.count: Floats | None = None
-        self._kind: Ints | None = None
-        if columns is None:
+        self.kind: Ints | None = None
+        if columns is None or len(rows) < MIN_ROWS:
             return
         glance = _fingerprints(Batch(rows.frame.head(GLANCE), rows.missing_reward), columns)
         if len(Index.of(glance)[0]) <= REPETITIVE * len(glance):
-            kinds, self._kind = Index.of(_fingerprints(rows, columns))
+            kinds, self.kind = Index.of(_fingerprints(rows, columns))
             self.batch = Batch(rows.frame[kinds.firsts], rows.missing_reward)
-            self.count = scatter(self._kind, None, len(kinds))
+            self.count = scatter(self.kind, None, len(kinds))
 
     def per_row(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self._kind is None else values.take(self._kind)
+        return values if self.kind is None else values.take(self.kind)
 
     def counted(self, values: Floats) -> Floats:
         """Values that add up to their sum over all rows."""
@@ -48,15 +49,15 @@ class Kinds:
 
     def first_rows(self, wanted: Bools, most: int) -> Ints:
         """The indices of the first few rows of the wanted kinds."""
-        if self._kind is None:
+        if self.kind is None:
             return np.flatnonzero(wanted)[:most]
         most, reach = min(most, self.rows_in(wanted)), GLANCE
-        while len(found := np.flatnonzero(wanted.take(self._kind[:reach]))) < most:
+        while len(found := np.flatnonzero(wanted.take(self.kind[:reach]))) < most:
             reach *= 8
         return found[:most]
 
     def kind_of(self, row: int) -> int:
-        return row if self._kind is None else int(self._kind[row])
+        return row if self.kind is None else int(self.kind[row])
 
     def largest(self, values: Floats, keep: int) -> Floats:
         """Values among which are the `keep` largest of all rows."""
@@ -68,12 +69,10 @@ class Kinds:
 
 
 def _fingerprints(batch: Batch, columns: Sequence[str]) -> Ints:
-    hashes = batch.fold.astype(np.uint64)
+    hashes = (batch.fold + 1).view(np.uint64) * GOLDEN
     for column in columns:
         is_number = batch.frame.schema[column] == pl.Float64
         hashes *= GOLDEN
         hashes ^= hashes >> np.uint64(29)
-        hashes *= GOLDEN
         hashes += (batch.numbers(column) if is_number else batch.codes(column)).view(np.uint64)
-        hashes ^= hashes >> np.uint64(32)
     return hashes.view(np.int64)

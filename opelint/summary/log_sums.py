@@ -99,7 +99,7 @@ class LogSums(Mergeable):
             rows.weighted(rows.x),
             *([] if rows.u is None else [rows.u]),
         ]
-        bucket_rows, bucket_reward, *bucket_weight = rows.by_bucket(*columns)
+        bucket_rows, bucket_reward, *bucket_weight = rows.bucketer.add_up(columns)
         return cls(
             bucket_rows=bucket_rows,
             bucket_weight=bucket_weight[0] if bucket_weight else bucket_rows,

@@ -55,6 +55,7 @@ class Lookup:
         for values, covers, listing in zip(self.values, self.covers, self.listings, strict=True):
             values[listing.entry] = listing.values
             covers[listing.context] = True
+        self.covers_all = self.covers[:, :-1].all(axis=1)
 
     def _listings(self, frame: pl.DataFrame, context: Ints, entry: Ints) -> Iterator[Listing]:
         if not self.layout.stacked or len(self.names) == 1:

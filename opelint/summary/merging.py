@@ -118,17 +118,21 @@ class Moments:
 
 @dataclass
 class Largest:
-    """The `keep` largest values, in no order."""
+    """The `keep` largest values."""
 
     values: Floats
     keep: int
 
     def __post_init__(self) -> None:
-        if len(self.values) > self.keep:
-            # Often nearly all values tie at the bottom, and ties make partitioning slow.
-            lowest = self.values.min()
-            values = np.append(self.values[self.values > lowest], np.full(self.keep, lowest))
-            self.values = np.partition(values, -self.keep)[-self.keep :].copy()
+        values, keep = self.values, self.keep
+        if len(values) <= keep:
+            return
+        # A cut guessed from every 64th value leaves few to sort, and none of those that tie at it.
+        for cut in np.sort(values[::64])[-keep // 32 - 20 :][0], -np.inf:
+            above = np.sort(values[values > cut])[-keep:]
+            if len(above) == keep or len(above) + np.count_nonzero(values == cut) >= keep:
+                self.values = np.append(np.full(keep - len(above), cut), above)
+                return
 
     def __add__(self, other: "Largest") -> "Largest":
         return Largest(np.concatenate([self.values, other.values]), self.keep)

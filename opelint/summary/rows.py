@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from opelint.arrays import Bools, Floats, Ints
 from opelint.inputs.scan import ROW
 from opelint.summary.batch import UNITS, Batch
+from opelint.summary.buckets import Bucketer
 from opelint.summary.index import ABSENT
 from opelint.summary.kinds import Kinds
 from opelint.summary.merging import scatter
@@ -26,6 +25,7 @@ class Rows:
         columns = [name for name in usable.frame.columns if name in keys or name not in UNITS]
         self.kinds = Kinds(usable, None if ROW in keys or "event_id" in keys else columns)
         self.batch = batch = self.kinds.batch
+        self.bucketer = Bucketer(self.kinds, self.bucket, setup.buckets)
         self.cell = setup.cells.locate(batch.position, batch.action)
         self.x: Floats = setup.orientation.apply(batch.reward)
         frequencies = setup.frequencies
@@ -55,23 +55,6 @@ class Rows:
         return scatter(
             groups, self.kinds.count if values is None else self.kinds.counted(values), size
         )
-
-    def by_bucket(self, *columns: Floats, band: Ints | None = None) -> list[Floats]:
-        """Each column's sum per bucket, or per band and bucket."""
-        per_row, buckets = self.kinds.per_row, self.setup.buckets
-        shape: tuple[int, ...] = (buckets,)
-        slots = self.bucket
-        if band is not None:
-            shape, slots = (int(band.max(initial=0)) + 1, buckets), per_row(band * buckets) + slots
-        sums: list[Floats] = []
-        # As the parts of complex numbers, two columns are added almost as fast as one.
-        for at in range(0, len(columns), 2):
-            two = columns[at : at + 2]
-            values = two[0] if len(two) == 1 else np.column_stack(two).view(np.complex128).ravel()
-            total = np.zeros(shape, values.dtype)
-            np.add.at(total.ravel(), slots, per_row(values))
-            sums += [total.real, total.imag][: len(two)]
-        return sums
 
     def of_suspects(self, values: Floats) -> dict[str, float]:
         """The sum of `values` over the rows that each fault concerns."""

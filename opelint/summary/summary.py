@@ -17,7 +17,7 @@ from opelint.summary.policy_sums import PolicySums
 from opelint.summary.profile import segment_column
 from opelint.summary.rows import Rows
 from opelint.summary.setup import Setup
-from opelint.summary.weighing import Weigher
+from opelint.summary.weighing import weigh
 
 
 @dataclass
@@ -46,8 +46,10 @@ def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
     if model is None or not tables.policies:
         return Summary(LogSums.of(rows, keys, None), {}, {})
     scores = model.scores(rows.batch)
-    weigher = Weigher(rows, scores, tables.logger.scores(rows.batch) if tables.logger else None)
-    policies = dict(sums for lookup in tables.policies for sums in weigher.weigh(lookup))
+    support = tables.logger.scores(rows.batch) if tables.logger else None
+    policies = dict(
+        sums for lookup in tables.policies for sums in weigh(rows, lookup, scores, support)
+    )
     return Summary(
         LogSums.of(rows, keys, scores.logged if setup.grade_model else None), policies, {}
     )

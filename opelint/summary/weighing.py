@@ -1,12 +1,14 @@
-"""From a batch and a policy to the policy's sums."""
+"""From a batch and a table of policies to each policy's sums."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from opelint.arrays import Floats, Ints
 from opelint.summary.batch import Batch
 from opelint.summary.bins import PROPENSITY_BINS, WEIGHT_BINS
+from opelint.summary.buckets import Banded
 from opelint.summary.index import ABSENT
 from opelint.summary.lookup import Lookup
 from opelint.summary.menus import Scores
@@ -15,103 +17,117 @@ from opelint.summary.policy_sums import Buckets, HeavyRow, PolicySums, heaviest_
 from opelint.summary.rows import Rows
 
 
-class Weigher:
-    """Weighs a batch for one table of policies after another."""
+def weigh(
+    rows: Rows, lookup: Lookup, scores: Scores, support: Scores | None
+) -> Iterator[tuple[str, PolicySums]]:
+    """`support` predicts 1 for each action that the logger could have taken."""
+    table, count = _Table(rows, lookup, scores, support), len(lookup.names)
+    for start in range(0, count, step := rows.bucketer.policies_at_a_time):
+        policies = [_Policy(table, index) for index in range(start, min(start + step, count))]
+        terms = [policy.terms() for policy in policies]
+        sums = iter(rows.bucketer.add_up([column for columns in terms for column in columns]))
+        for policy, columns in zip(policies, terms, strict=True):
+            yield policy.name, policy.sums(list(islice(sums, len(columns))))
 
-    def __init__(self, rows: Rows, scores: Scores, support: Scores | None) -> None:
-        """`support` predicts 1 for each action that the logger could have taken."""
-        self.rows, self.scores, self.support = rows, scores, support
+
+class _Table:
+    """What the policies of one table share in a batch."""
+
+    def __init__(self, rows: Rows, lookup: Lookup, scores: Scores, support: Scores | None) -> None:
+        self.rows, self.lookup = rows, lookup
+        self.context, self.entry = lookup.locate(rows.batch)
+        self.direct, self.case = lookup.expected(rows.batch, self.context, scores)
         self.residual = _residual(rows.batch, scores)
         self.propensity_bin = PROPENSITY_BINS.of(rows.propensity)
+        self.unlisted = rows.kinds.rows_in(self.entry == ABSENT)
+        self.supported: list[float | None] = [None] * len(lookup.names)
+        if support and lookup.layout.has_action:
+            shares, case = lookup.expected(rows.batch, self.context, support)
+            self.supported = [rows.adder.total(rows.weighted(each.take(case))) for each in shares]
 
-    def weigh(self, lookup: Lookup) -> Iterator[tuple[str, PolicySums]]:
-        rows, batch, cells = self.rows, self.rows.batch, len(self.rows.setup.cells)
-        context, entry = lookup.locate(batch)
-        direct, case = lookup.expected(batch, context, self.scores)
-        unlisted = rows.kinds.rows_in(entry == ABSENT)
-        supported = self._supported(lookup, context)
-        for index, name in enumerate(lookup.names):
-            ratio = lookup.values[index].take(entry) / rows.propensity
-            w, squares, band = rows.weighted(ratio), ratio * ratio, self._band(ratio)
-            wx, correction = w * rows.x, w * self.residual
-            terms = [w, wx, rows.weighted(direct[index].take(case))]
-            terms += [correction * (lam / (squares + lam)) for lam in rows.setup.shrinkages]
-            sum_w, sum_wx, sum_direct, *shrunk = rows.by_bucket(*terms)
-            (corrections,) = rows.by_bucket(correction, band=band)
-            mrdr = self._mrdr(lookup, index, context, ratio)
-            largest = Largest(rows.kinds.largest(w, rows.setup.kept), rows.setup.kept)
-            by_segment = rows.segment_adder
-            sums = PolicySums(
-                buckets=Buckets(sum_w, sum_wx, sum_direct, np.array(shrunk), mrdr, corrections),
-                sums=rows.adder.weight_sums(ratio, w, wx),
-                segments=by_segment.weight_sums(ratio, w, wx) if by_segment else None,
-                band_weight=rows.by(band, w, len(rows.setup.taus) + 1),
-                correction_size=rows.adder.total(np.abs(correction)),
-                correction_squares=rows.adder.total(correction, correction),
-                weight_counts=rows.by(WEIGHT_BINS.of(w), None, len(WEIGHT_BINS)),
-                largest=largest,
-                squares_by_propensity=rows.by(
-                    self.propensity_bin, rows.weighted(squares), len(PROPENSITY_BINS)
-                ),
-                cell_weight=rows.by(rows.cell, w, cells),
-                cell_reward=rows.by(rows.cell, wx, cells),
-                suspect_weight=rows.of_suspects(w) | self._lost_weight(lookup, index),
-                uncovered=self._uncovered(lookup, index, context),
-                unlisted=unlisted,
-                supported=supported[index],
-                heaviest=self._heavy_rows(w, largest),
-            )
-            yield name, sums
 
-    def _band(self, ratio: Floats) -> Ints:
+class _Policy:
+    def __init__(self, table: _Table, index: int) -> None:
+        self.table, self.index, self.name = table, index, table.lookup.names[index]
+        self.rows = rows = table.rows
+        self.ratio: Floats = table.lookup.values[index].take(table.entry) / rows.propensity
+        self.squares = self.ratio * self.ratio
+        self.w = rows.weighted(self.ratio)
+        self.wx, self.correction = self.w * rows.x, self.w * table.residual
+        self.band = self._band()
+
+    def terms(self) -> list[Floats | Banded]:
+        """What is summed per bucket, in the order in which `sums` takes it back."""
+        table, shrinkages = self.table, self.rows.setup.shrinkages
+        direct = self.rows.weighted(table.direct[self.index].take(table.case))
+        shrunk = (self.correction * (lam / (self.squares + lam)) for lam in shrinkages)
+        return [self.w, self.wx, direct, Banded(self.correction, self.band), *shrunk, *self._mrdr()]
+
+    def sums(self, by_bucket: list[Floats]) -> PolicySums:
+        rows, table, setup, w = self.rows, self.table, self.rows.setup, self.w
+        sum_w, sum_wx, direct, corrections, *rest = by_bucket
+        mrdr = rest.pop() if self.name in setup.mrdr else None
+        largest = Largest(rows.kinds.largest(w, setup.kept), setup.kept)
+        by_segment = rows.segment_adder
+        return PolicySums(
+            buckets=Buckets(sum_w, sum_wx, direct, np.array(rest), mrdr, corrections),
+            sums=rows.adder.weight_sums(self.ratio, w, self.wx),
+            segments=by_segment.weight_sums(self.ratio, w, self.wx) if by_segment else None,
+            band_weight=rows.by(self.band, w, len(setup.taus) + 1),
+            correction_size=rows.adder.total(np.abs(self.correction)),
+            correction_squares=rows.adder.total(self.correction, self.correction),
+            weight_counts=rows.by(WEIGHT_BINS.of(w), None, len(WEIGHT_BINS)),
+            largest=largest,
+            squares_by_propensity=rows.by(
+                table.propensity_bin, rows.weighted(self.squares), len(PROPENSITY_BINS)
+            ),
+            cell_weight=rows.by(rows.cell, w, len(setup.cells)),
+            cell_reward=rows.by(rows.cell, self.wx, len(setup.cells)),
+            suspect_weight=rows.of_suspects(w) | self._lost_weight(),
+            uncovered=self._uncovered(),
+            unlisted=table.unlisted,
+            supported=table.supported[self.index],
+            heaviest=self._heavy_rows(largest),
+        )
+
+    def _band(self) -> Ints:
         """How many taus each weight exceeds."""
-        band = np.zeros(len(ratio), dtype=np.uint8)
-        taus = self.rows.setup.taus
-        for tau in taus[taus < ratio.max(initial=0.0)]:
-            band += (ratio > tau).view(np.uint8)
+        band, taus = np.zeros(len(self.ratio), dtype=np.uint8), self.rows.setup.taus
+        for tau in taus[taus < self.ratio.max(initial=0.0)]:
+            band += (self.ratio > tau).view(np.uint8)
         return band.astype(np.int64)
 
-    def _supported(self, lookup: Lookup, context: Ints) -> list[float | None]:
-        rows = self.rows
-        if self.support is None or not lookup.layout.has_action:
-            return [None] * len(lookup.names)
-        shares, case = lookup.expected(rows.batch, context, self.support)
-        return [rows.adder.total(rows.weighted(share.take(case))) for share in shares]
+    def _mrdr(self) -> Iterator[Floats]:
+        batch, table = self.rows.batch, self.table
+        if model := self.rows.setup.mrdr.get(self.name):
+            scores, own = model.scores(batch), slice(self.index, self.index + 1)
+            direct, case = table.lookup.expected(batch, table.context, scores, own)
+            yield self.rows.weighted(direct[0].take(case) + self.ratio * _residual(batch, scores))
 
-    def _mrdr(self, lookup: Lookup, index: int, context: Ints, ratio: Floats) -> Floats | None:
-        rows, model = self.rows, self.rows.setup.mrdr.get(lookup.names[index])
-        if model is None:
-            return None
-        scores = model.scores(rows.batch)
-        direct, case = lookup.expected(rows.batch, context, scores, slice(index, index + 1))
-        terms = direct[0].take(case) + ratio * _residual(rows.batch, scores)
-        return rows.by_bucket(rows.weighted(terms))[0]
-
-    def _lost_weight(self, lookup: Lookup, index: int) -> dict[str, float]:
-        lost = self.rows.incomplete
+    def _lost_weight(self) -> dict[str, float]:
+        lost, lookup = self.rows.incomplete, self.table.lookup
         if lost is None:
             return {}
         _, entry = lookup.locate(lost)
-        return {"incomplete": float((lookup.values[index][entry] / lost.propensity).sum())}
+        return {"incomplete": float((lookup.values[self.index][entry] / lost.propensity).sum())}
 
-    def _uncovered(self, lookup: Lookup, index: int, context: Ints) -> Offenders:
-        kinds, covers = self.rows.kinds, lookup.covers[index]
-        uncovered = ~covers.take(context)
-        if not uncovered.any():
+    def _uncovered(self) -> Offenders:
+        kinds, lookup, context = self.rows.kinds, self.table.lookup, self.table.context
+        if lookup.covers_all[self.index] and context.min(initial=0) != ABSENT:
             return Offenders()
 
         def show(at: int) -> str:
-            keys, row = lookup.layout.keys, np.array([at])
-            return ", ".join(
-                f"{key.name} {kinds.rows.labels(key.alias, row).item()}" for key in keys
-            )
+            labels = (kinds.rows.labels(key.alias, np.array([at])).item() for key in keys)
+            return ", ".join(f"{key.name} {label}" for key, label in zip(keys, labels, strict=True))
 
+        keys, uncovered = lookup.layout.keys, ~lookup.covers[self.index].take(context)
         return Offenders.of(kinds.per_row(uncovered), kinds.rows.row, show)
 
-    def _heavy_rows(self, w: Floats, largest: Largest) -> list[HeavyRow]:
+    def _heavy_rows(self, largest: Largest) -> list[HeavyRow]:
+        kinds, w = self.rows.kinds, self.w
         if not len(w):
             return []
-        kinds, cut = self.rows.kinds, np.sort(largest.values)[-SHOWN_ROWS:][0]
+        cut = np.sort(largest.values)[-SHOWN_ROWS:][0]
         heavy = [*kinds.first_rows(w > cut, SHOWN_ROWS), *kinds.first_rows(w == cut, SHOWN_ROWS)]
         row, propensity = kinds.rows.row, kinds.rows.propensity
         return heaviest_of(
