@@ -84,7 +84,7 @@ def test_a_crash_exits_2_and_not_1():
 
 def test_a_long_run_shows_progress_on_a_terminal_only(tmp_path):
     sound_log().write_parquet(tmp_path / "log.parquet")
-    program = "import opelint.cli.progress as bar; bar.PATIENCE_SECONDS = 0; import opelint.cli as c; c.main()"
+    program = "import opelint.cli as c; c.progress.PATIENCE_SECONDS = 0; c.main()"
     command = [
         sys.executable,
         "-c",

@@ -96,14 +96,15 @@ def require(table: Table, name: str, option: str) -> str:
 
 def numeric_columns(table: Table, columns: Sequence[str], min_share: float) -> list[str]:
     """The columns in whose first rows at least this share of the values are numbers."""
-    columns = [name for name in columns if not table.schema[name].is_nested()]
-    if not columns:
-        return []
-    numbers = Scan(table, {str(at): table.number(name) for at, name in enumerate(columns)})
-    with table.reading():
-        head = numbers.whole().head(_GLANCE).collect()
-    shares = head.select(pl.all().is_not_nan().mean().fill_null(1)).row(0, named=True)
-    return [name for at, name in enumerate(columns) if shares[str(at)] >= min_share]
+    numeric = {name for name in columns if table.schema[name].is_numeric()}
+    others = [name for name in columns if not (name in numeric or table.schema[name].is_nested())]
+    if others:
+        numbers = Scan(table, {str(at): table.number(name) for at, name in enumerate(others)})
+        with table.reading():
+            head = numbers.whole().head(_GLANCE).collect()
+        shares = head.select(pl.all().is_not_nan().mean().fill_null(1)).row(0, named=True)
+        numeric |= {name for at, name in enumerate(others) if shares[str(at)] >= min_share}
+    return [name for name in columns if name in numeric]
 
 
 def _no_such_roles(table: Table, roles: Sequence[str]) -> str:

@@ -84,7 +84,7 @@ class Linear:
         if lesson.binary and "solver" not in lesson.params:
             rows, width = design.shape
             solver = "newton-cholesky" if width <= NEWTON_WIDTH else "newton-cg"
-            estimator.set_params(solver=solver, tol=1e-7)
+            estimator.set_params(solver=solver, tol=1e-6)
             design = design.toarray() if rows * width <= DENSE_CELLS else design
         estimator.set_params(**lesson.params)
         self.coefficients = np.zeros((design.shape[1], len(lesson.folds)))

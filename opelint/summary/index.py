@@ -76,9 +76,10 @@ class Index:
         )
         slots = self._slots(codes)
         # Of several writes to a slot the last stays, so writing backwards keeps the first row.
-        self._table[slots[::-1]] = np.arange(count - 1, -1, -1, dtype=self._table.dtype)
+        rows = np.arange(count, dtype=self._table.dtype)
+        self._table[slots[::-1]] = rows[::-1]
         if not self._direct:
-            self._resettle(codes, slots)
+            self._resettle(codes, slots, np.flatnonzero(self._table.take(slots) != rows))
         if np.count_nonzero(self._table != ABSENT) == count:
             self.keys, self.firsts = codes, np.arange(count)
             return self.firsts
@@ -87,9 +88,9 @@ class Index:
         self._table[slots.take(self.firsts)] = np.arange(len(self.firsts))
         return self._table.take(slots).astype(np.int64, copy=False)
 
-    def _resettle(self, codes: Ints, slots: Ints) -> None:
-        """Move each code whose slot went to another one on to the next free slot."""
-        rows = np.flatnonzero(codes.take(self._table.take(slots)) != codes)
+    def _resettle(self, codes: Ints, slots: Ints, rows: Ints) -> None:
+        """Of these rows, move each whose slot went to another code on to the next free one."""
+        rows = rows[codes.take(self._table.take(slots.take(rows))) != codes.take(rows)]
         while len(rows):
             slots[rows] = wanted = (slots.take(rows) + 1) & (len(self._table) - 1)
             free = np.flatnonzero(self._table.take(wanted) == ABSENT)[::-1]
