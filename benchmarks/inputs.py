@@ -40,8 +40,10 @@ def text_ids(numbers, salt):
 
 def chunk(first, size, rows, actions, traits):
     random, (logger, click_rate) = np.random.default_rng(first), world(actions)
+    if "uniform" in traits:
+        logger = np.full(logger.shape, 1 / actions)
     row = np.arange(first, first + size)
-    position = row % POSITIONS if "slates" in traits else random.integers(POSITIONS, size=size)
+    position = random.integers(POSITIONS, size=size)
     action = choose(logger, position, random.random(size))
     columns = {
         "action": action,

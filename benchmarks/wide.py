@@ -84,7 +84,9 @@ def paths(scratch):
     yield (
         "`replay`",
         100_000,
-        *on_log("replay", "times", bandit="ts_naive", output=scratch / "replayed.parquet"),
+        *on_log(
+            "replay", "times", "uniform", bandit="ts_naive", output=scratch / "replayed.parquet"
+        ),
     )
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,7 +11,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 import opelint
 from opelint import OpelintError
 from tests import reference
-from tests.logs import BETTER, LOGGER, WORSE, policies, sound_log
+from tests.logs import BETTER, CLICK_RATE, LOGGER, WORSE, policies, sound_log
 
 NEW = policies(new=BETTER)
 EFFECT = np.array([-1.0, -0.5, 0, 0.3, 1, -0.2])
@@ -135,9 +137,17 @@ def test_the_sample_is_bounded_and_awkward_features_are_harmless():
         f_age=pl.when(pl.int_range(pl.len()) % 50 > 0).then("f_age"),
     )
     model = opelint.check(log, NEW, reward_model="logistic", features="f_*", train_rows=2_000).model
-    assert model.description.endswith("2,000 rows of the log")
+    fitted_on = re.search(r"([\d,]+) rows of the log", model.description)[1]
+    assert int(fitted_on.replace(",", "")) == pytest.approx(2_000, rel=0.05)
     assert "converge" not in model.description
     assert model.auc > 0.7
+
+
+def test_a_sample_keeps_the_rare_rewards_and_stays_calibrated():
+    log = sound_log(200_000, click_rate=CLICK_RATE / 10)
+    rates = log.group_by("action").agg(pl.col("reward").mean()).sort("action")["reward"].to_numpy()
+    report = opelint.check(log, NEW, reward_model="logistic", train_rows=8_000, resamples=10)
+    assert model_estimates(report)[0] == pytest.approx(BETTER @ rates, rel=0.05)
 
 
 def test_users_predictions_join_by_key_and_are_needed_only_where_a_candidate_goes():

@@ -64,7 +64,7 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Repo
     outputs = [Path(name) for name in options.report]
     check_outputs(outputs, [*study.paths, *(oracle_log.table.paths if oracle_log else ())])
     # An empty sum divided by another is NaN, which is how statistics say "undefined".
-    with start_engine(options) as engine, np.errstate(all="ignore"):
+    with start_engine(study.options) as engine, np.errstate(all="ignore"):
         passes = study.run(engine)
         log, oracle = describe_log(passes), None
         measured = evaluate(passes, study.candidates, options)

@@ -10,7 +10,7 @@ from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import open_policies
 from opelint.inputs.sources import Source
-from opelint.models.choose import ModelChoice
+from opelint.models.choose import BATCH_ROWS, ModelChoice
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.stats.passes import Passes
 from opelint.summary.duplicates import find_duplicates
@@ -35,7 +35,9 @@ class Study:
         if max(len(options.tau_sweep), len(options.shrinkage_sweep)) > MAX_SWEEP:
             raise OpelintError(f"a sweep can have at most {MAX_SWEEP} values.")
         log = open_log(logs, options)
-        return cls(log, open_policies(policies, log, options), ModelChoice(log, options), options)
+        candidates, model = open_policies(policies, log, options), ModelChoice(log, options)
+        batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
+        return cls(log, candidates, model, replace(options, batch_rows=batch_rows))
 
     @property
     def paths(self) -> list[Path]:

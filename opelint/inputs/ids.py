@@ -45,9 +45,9 @@ def id_text(ids: pl.Series) -> pl.Series:
     if text.str.len_bytes().sum() != text.str.len_chars().sum():
         # An accent may be saved within its letter or after it.
         text = text.str.normalize("NFC")
-    if text.str.contains_any([".0", ",0"]).any():
+    if text.filter(text.str.ends_with("0")).str.contains("[.,]").any():
         text = text.str.replace(r"^(0|-?[1-9][0-9]*)(\.0+|,00?)$", "${1}")
-    if text.is_in(list(_TRUTHS)).any():
+    if text.filter(text.str.len_bytes() <= len("false")).is_in(list(_TRUTHS)).any():
         text = text.replace(_TRUTHS)
     return text
 
@@ -79,10 +79,12 @@ def combine(columns: Sequence[Ints], rows: int) -> Ints:
 
 def _text_codes(text: pl.Series) -> Ints:
     whole = text.cast(pl.Int64, strict=False)
-    plain = (whole.cast(pl.String) == text).fill_null(False).to_numpy()
-    empty = text.is_in(_EMPTY).fill_null(True).to_numpy()
     codes = whole.fill_null(MISSING).to_numpy(writable=True)
-    hashed = ~(plain | empty)
+    # Only a short text can be a whole number as we write it, or a word for "empty".
+    short = (text.str.len_bytes() <= len(str(MISSING))).fill_null(True)
+    special = (whole.filter(short).cast(pl.String) == text.filter(short)).fill_null(False)
+    hashed = ~short.to_numpy()
+    hashed[~hashed] = ~(special | text.filter(short).is_in(_EMPTY).fill_null(True)).to_numpy()
     if hashed.any():
         codes[hashed] = _hash_text(text.filter(hashed)).view(np.int64)
     return codes
@@ -97,9 +99,10 @@ def _hash_text(text: pl.Series) -> Hashes:
     hashes = running = mix(left)
     rows = np.arange(len(left))
     while len(rows):
-        running = mix(running ^ (words[at] & _LOW_BYTES.take(left, mode="clip")))
-        at, left = at + 8, left - 8
-        if not (more := left > 0).all():
-            hashes[rows] = running
-            rows, running, at, left = rows[more], running[more], at[more], left[more]
+        for _ in range((int(left.min()) - 1) // 8):
+            running = mix(running ^ words[at])
+            at, left = at + 8, left - 8
+        hashes[rows] = running = mix(running ^ (words[at] & _LOW_BYTES.take(left, mode="clip")))
+        more = np.flatnonzero(left > 8)
+        rows, running, at, left = rows[more], running[more], at[more] + 8, left[more] - 8
     return hashes

@@ -21,6 +21,8 @@ from opelint.summary.setup import RewardModel
 from opelint.words import listing
 
 NAMES = (MEAN, "logistic", "boosted")
+BATCH_ROWS = {"logistic": 2**16, "boosted": 2**12}
+"""Where predicting is most of the work, smaller batches share it out evenly among threads."""
 _LEARNING = ("features", "action_features", "model_params")
 
 

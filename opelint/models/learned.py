@@ -95,7 +95,7 @@ class LearnedModel:
             ),
             sizes=contexts.sizes + action_sizes,
             reward=sample.reward,
-            weight=None if weight is None else weight / (weight.mean() or 1),
+            weight=weight,
             folds=[fold != held_out for held_out in range(FOLDS)] if cross_fit else [fold >= 0],
             binary=bool(np.isin(sample.reward, (0, 1)).all()),
             params={name: _literal(value) for name, value in options.model_params.items()},

@@ -66,11 +66,15 @@ class Recipe:
         from opelint.models.learned import LearnedModel
 
         columns = {feature.alias: feature.column(log.table) for feature in self.features}
-        share = self.options.train_rows / max(profile.used_rows, 1)
-        frames = joined(columns, partial(_sample, share=share)).result
+        shares = _sampling_shares(profile, self.options.train_rows)
+        frames = joined(columns, partial(_sample, shares=shares)).result
         sample = Batch(pl.concat(frames or []).sort(ROW), log.missing_reward)
 
         def learn(weight: Floats | None) -> LearnedModel:
+            weight = None if weight is None else weight / (weight.mean() or 1)
+            if shares[0] < shares[1]:
+                thinning = np.where(sample.reward == 0, shares[1] / shares[0], 1)
+                weight = thinning if weight is None else weight * thinning
             return LearnedModel.fit(
                 sample, weight, self.features, self.catalogue, self.options, cross_fit
             )
@@ -100,7 +104,21 @@ def _mrdr_tallies(batch: Batch, tables: Tables) -> dict[str, Tally]:
     return {name: tally_cells(batch, weights) for name, weights in _mrdr_weights(batch, tables)}
 
 
-def _sample(batch: Batch, tables: Tables, share: float) -> list[pl.DataFrame]:
-    batch = batch.where(batch.sample(share)).usable()
+def _sampling_shares(profile: Profile, budget: int) -> tuple[float, float]:
+    """The shares to keep of the rows without a reward and of those with one.
+
+    Rare rewards hold most of what there is to learn, so they get up to half of the budget.
+    """
+    rows = profile.used_rows
+    rewarded = rows * np.mean(profile.sample["reward"].to_numpy() != 0).item()
+    if rows <= budget or not 0 < rewarded < rows / 2:
+        return min(1, budget / rows), min(1, budget / rows)
+    kept = min(rewarded, budget / 2)
+    return (budget - kept) / (rows - rewarded), kept / rewarded
+
+
+def _sample(batch: Batch, tables: Tables, shares: tuple[float, float]) -> list[pl.DataFrame]:
+    chosen = np.where(batch.reward == 0, batch.sample(shares[0]), batch.sample(shares[1]))
+    batch = batch.where(chosen).usable()
     weights = (pl.Series(_MRDR + name, values) for name, values in _mrdr_weights(batch, tables))
     return [batch.frame.with_columns(weights)]

@@ -52,7 +52,11 @@ class ModelOptions(RunOptions):
         {}, "A parameter of the scikit-learn model.", panel=MODEL, metavar="NAME=VALUE"
     )
     train_rows: int = option(
-        100_000, "The most rows that a model is fitted on.", panel=MODEL, low=100, high=10_000_000
+        50_000,
+        "About the most rows that a model is fitted on.",
+        panel=MODEL,
+        low=100,
+        high=10_000_000,
     )
 
 

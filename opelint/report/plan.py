@@ -178,10 +178,7 @@ def _blend(share: float) -> str:
         return "None is needed: this log can judge the whole candidate."
     if not share:
         return "This log cannot judge any blend of it with the logging policy."
-    return (
-        f"This log can judge a blend of {percent(share)} of it and {percent(1 - share)} of the "
-        "logging policy."
-    )
+    return f"This log can judge the logging policy with {percent(share)} of the candidate mixed in."
 
 
 def _test(test: ABTest, which: str) -> str:

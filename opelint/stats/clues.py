@@ -17,8 +17,8 @@ from opelint.summary.provenance import Training
 @dataclass(frozen=True)
 class LogClues:
     faults: dict[str, Offenders]
-    """By role for unusable values, and under "incomplete", "overridden", "duplicate" and
-    "empty ROLE"; a fault that no row has may be absent."""
+    """By role for unusable values, and under "incomplete", "overridden", "duplicate",
+    "no unit", "empty reward" and "empty timestamp". A fault that no row has may be absent."""
     bad_propensity: Span
     stakes: dict[str, float]
     """For a fault, the largest share that its rows hold of the rows, any weight or the reward."""

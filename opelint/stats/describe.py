@@ -52,7 +52,7 @@ def describe_log(passes: Passes) -> LogFacts:
         units=passes.units,
         effective_units=passes.effective_units,
         design_effect=effect,
-        rows_without_unit=rows_with(f"empty {role}"),
+        rows_without_unit=rows_with("no unit"),
         filled_rewards=rows_with("empty reward") if log.missing_reward is not None else 0,
         start=moment(times.low) if times else None,
         end=moment(times.high) if times else None,

@@ -19,7 +19,7 @@ from opelint.summary.index import GLANCE, Index
 from opelint.summary.merging import scatter
 
 MIN_ROWS = 2**16
-REPETITIVE = 0.8
+REPETITIVE = 0.85
 """Kinds are sought in so many rows, if at most this share of the first ones are distinct."""
 
 
@@ -31,7 +31,7 @@ class Kinds:
         self.kind: Ints | None = None
         if columns is None or len(rows) < MIN_ROWS:
             return
-        glance = _fingerprints(Batch(rows.frame.head(GLANCE), rows.missing_reward), columns)
+        glance = _fingerprints(Batch(rows.frame.head(MIN_ROWS // 2), rows.missing_reward), columns)
         if len(Index.of(glance)[0]) <= REPETITIVE * len(glance):
             kinds, self.kind = Index.of(_fingerprints(rows, columns))
             self.batch = Batch(rows.frame[kinds.firsts], rows.missing_reward)

@@ -13,7 +13,7 @@ from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log, no_rows
 from opelint.inputs.table import named
 from opelint.options.check import MAX_SEGMENTS
-from opelint.summary.batch import Batch
+from opelint.summary.batch import UNITS, Batch
 from opelint.summary.bins import PROPENSITY_BINS
 from opelint.summary.cells import Cells, tally_cells
 from opelint.summary.engine import Engine
@@ -156,9 +156,8 @@ def _faults(batch: Batch) -> dict[str, Offenders]:
     for role in ("reward", "timestamp"):
         if batch.has(role) and batch.frame[role].has_nulls():
             marks[f"empty {role}"] = batch.frame[role].is_null().to_numpy()
-    for role in ("cluster", "event_id"):
-        if batch.has(role):
-            marks[f"empty {role}"] = batch.codes(role) == MISSING
+    unit = next(filter(batch.has, UNITS))
+    marks["no unit"] = batch.codes(unit) == MISSING
     if batch.has("served_action"):
         marks["overridden"] = batch.overridden()
     return faults | {name: Offenders.of(guilty, batch.row) for name, guilty in marks.items()}

@@ -58,7 +58,7 @@ def _records(file: File) -> Iterator[pl.DataFrame]:
 
 def _block_records(block: Block) -> pl.DataFrame:
     for key, problem in _OTHER_PROBLEMS.items():
-        if found := re.search(key + rb'"(?<="%b")\s*:' % key, block.data):
+        if key in block.data and (found := re.search(rb'"%b"\s*:' % key, block.data)):
             problem = f"{key.decode()} marks {problem}. Only contextual bandit logs are read"
             raise block.fault_at(found.start(), problem)
     data, checkpoints = _CHECKPOINT.subn(b"\n", b"\n" + block.data)
