@@ -121,10 +121,8 @@ def main():
         if arguments.only in f"{work} {beside}":
             ours, theirs, result, target, met = compare()
             all_met &= met
-            print(
-                f"| {work} | {beside} | {ours} | {theirs} | {result} | {target}{' (missed)' * (not met)} |",
-                flush=True,
-            )
+            target += " (missed)" * (not met)
+            print(f"| {work} | {beside} | {ours} | {theirs} | {result} | {target} |", flush=True)
     sys.exit(not all_met)
 
 

@@ -42,3 +42,7 @@ def moment(microseconds: float) -> str | None:
     except OverflowError:
         return None
     return time.isoformat(timespec="seconds")
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")

@@ -42,7 +42,10 @@ def coarse_propensities(
             "Save them with at least three significant digits.",
         )
     elif (
-        signs.tied_rows >= min_tied_rows
+        # Where events have their own actions, the uniform policy over all of them lacks support.
+        not log.has("available_actions")
+        and log.propensities.min < log.propensities.max
+        and signs.tied_rows >= min_tied_rows
         and signs.probe_mean < max_probe_mean
         and signs.floor_evidence >= math.log(max(min_evidence, 1))
     ):

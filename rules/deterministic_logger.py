@@ -1,7 +1,7 @@
 """The log says that its logger never explored.
 
 ## What it checks
-Whether every propensity is 1.
+Whether every propensity is 1. It is a warning if more than `max_share` of them are.
 
 ## Why it matters
 Either the column is a placeholder, or the logger always took one action in each context. Then the
@@ -16,15 +16,24 @@ from collections.abc import Iterator
 
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import Evidence, Problem, rule
+from opelint.words import count
 
 
 @rule("LOG003", "error")
-def deterministic_logger(evidence: Evidence) -> Iterator[Problem]:
+def deterministic_logger(evidence: Evidence, *, max_share: float = 0.02) -> Iterator[Problem]:
     require_rows(evidence)
     log = evidence.log
-    if log.propensities.min == 1:
+    certain = sum(bar.rows for bar in log.propensities.histogram if bar.low == 1)
+    if certain == log.used_rows:
         yield Problem(
             f"Every propensity in column '{log.columns['propensity']}' is 1: it is a placeholder, "
             "or the logger is deterministic.",
             "Log the true probability of each choice, and randomise a share of the traffic.",
+        )
+    elif certain > max_share * log.used_rows:
+        yield Problem(
+            f"The propensity is 1 in {certain:,} of {count(log.used_rows, 'row')}: a placeholder, "
+            "or a fallback that never explores.",
+            "Log their true probabilities, or leave that traffic out of the evaluation.",
+            severity="warning",
         )

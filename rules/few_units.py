@@ -31,7 +31,7 @@ def few_units(evidence: Evidence, *, min_units: float = MIN_UNITS) -> Iterator[P
     if log.units >= 2 * min_units:
         remedy = "A few ids hold most rows: leave placeholder ids empty, and remove bots."
     yield Problem(
-        f"The log amounts to {figure(log.effective_units, 2)} independent units "
+        f"The effective number of independent units is {figure(log.effective_units, 2)} "
         f"(limit {figure(min_units)}), resampled by '{log.unit}'.",
         remedy,
     )

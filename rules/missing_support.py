@@ -2,9 +2,10 @@
 
 ## What it checks
 Weights average 1 when the logger can take every action that the candidate takes. The rule fires
-when they average below 0.98, by more than three standard errors, and by enough to move the value
-by a tenth of its own standard error. Where the log carries the logger's whole distribution, the
-missing share is counted exactly. This makes the overlap weak, so it has no settings.
+when they average below 0.98, by more than three standard errors, and by enough to move the value by
+a tenth of its own standard error. It also fires when over 2% can be counted: on a few actions that
+the log lacks, against propensities of 1, or from the logger's whole distribution. A smaller share
+widens the intervals instead. This makes the overlap weak, so it has no settings.
 
 ## Why it matters
 The log says nothing about those actions. SNIPS silently assumes that they earn as much as the
@@ -36,8 +37,8 @@ def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]
         message = f"{share} of its probability is on actions that the logger gave no chance."
     else:
         message = (
-            f"Its weights average {figure(policy.weights.mean)} instead of 1, so the log says "
-            f"nothing about {share} of its choices."
+            f"The log says nothing about {share} of its choices; its weights average "
+            f"{figure(policy.weights.mean)} and should average 1."
         )
     if unseen:
         wanted = sorted(unseen, key=lambda action: -unseen[action])
@@ -48,6 +49,6 @@ def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]
     elif not policy.clues.support_is_exact:
         message += (
             " Either the logger avoids them in some contexts, or its propensities are too large, "
-            "as floored values and scores given as probabilities are."
+            "as floors, placeholder 1s, percentages and scores given as probabilities are."
         )
     yield Problem(message, policy.outlook)

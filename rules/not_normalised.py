@@ -17,12 +17,13 @@ from collections.abc import Iterator
 
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.stats.results import Evaluation
+from opelint.tolerances import SUM_TOLERANCE
 from opelint.words import count, quoted
 
 
 @rule("POL002", "error", caused_by=("POL003", "POL001"))
 def not_normalised(
-    evidence: Evidence, policy: Evaluation, *, tolerance: float = 0.005
+    evidence: Evidence, policy: Evaluation, *, tolerance: float = SUM_TOLERANCE
 ) -> Iterator[Problem]:
     clues = policy.clues
     if clues.logged_only:

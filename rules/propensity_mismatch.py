@@ -24,7 +24,13 @@ from collections.abc import Iterator
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
 from opelint.stats.results import Evaluation, LogFacts
-from opelint.words import figure
+from opelint.tolerances import PROPENSITY_TOLERANCE
+from opelint.words import figure, quoted
+
+_USUAL_CAUSES = (
+    "Look for an override after sampling, propensities from a stale model, scores given as "
+    "probabilities, or a join that mixed up rows."
+)
 
 
 @rule("LOG004", "error", caused_by=BROKEN_LOG)
@@ -46,14 +52,14 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
         )
         return
     suspects = [p for p in policies if of_policy[p.name] >= min_evidence / 2 / len(policies)]
-    if all(policy.clues.logged_only for policy in suspects):
-        yield from map(_own_action, suspects)
+    if all(policy.clues.layout.per_event for policy in suspects):
+        yield from map(_blame_candidate, suspects)
         return
     worst = max(suspects, key=lambda policy: policy.clues.log_evidence)
     yield Problem(
         f"The weights of '{worst.name}' average {figure(worst.weights.mean)}, and right "
         "propensities allow at most 1.",
-        f"{_likely_cause(log)} A candidate that has seen the logged actions does this too.",
+        f"{_USUAL_CAUSES} A candidate that has seen the logged actions does this too.",
     )
 
 
@@ -61,13 +67,17 @@ def _value(log_evidence: float) -> float:
     return math.exp(min(log_evidence, 500))
 
 
-def _own_action(policy: Evaluation) -> Problem:
-    return Problem(
-        f"Its weights average {figure(policy.weights.mean)}, and cannot exceed 1 on average. Its "
-        "probabilities look like those of its own action instead of the logged one.",
-        "Give the candidate's probability of the logged action, which is often 0.",
-        policy=policy.name,
-    )
+def _blame_candidate(policy: Evaluation) -> Problem:
+    """The log's own frequencies are sound, and a per-event table can go wrong by itself."""
+    cause = "Its probabilities look like those of its own action instead of the logged one."
+    remedy = "Give the candidate's probability of the logged action, which is often 0."
+    if not policy.clues.logged_only:
+        cause = "It takes the logged action more often than chance allows, as if it had seen it."
+        remedy = "Let it choose without the logged action or its reward."
+        if ignored := policy.clues.layout.ignored:
+            remedy += f" If {quoted(ignored)} holds its probability, name that 'probability'."
+    average = f"Its weights average {figure(policy.weights.mean)}, and should not exceed 1."
+    return Problem(f"{average} {cause}", remedy, policy=policy.name)
 
 
 def _likely_cause(log: LogFacts) -> str:
@@ -77,13 +87,10 @@ def _likely_cause(log: LogFacts) -> str:
             "Nearly all propensities are too small. If they are model scores, or were scaled, or "
             "are those of a whole slate, log each action's own probability instead."
         )
-    if propensities.max < 1.02 * propensities.min:
+    if propensities.max < (1 + PROPENSITY_TOLERANCE) * propensities.min:
         return (
             f"Every propensity is 1/{figure(1 / propensities.mean)}, but the choices are not "
             "uniform. If a Thompson sampler or another adaptive logger was logged as 1/K, log its "
             "real probabilities; if a rule overrides choices, log the served action."
         )
-    return (
-        "Look for an override after sampling, propensities from a stale model, scores given as "
-        "probabilities, or a join that mixed up rows."
-    )
+    return _USUAL_CAUSES

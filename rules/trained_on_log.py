@@ -2,8 +2,9 @@
 
 ## What it checks
 `opelint derive` records the period of its training log, and a fingerprint of some rows, in the
-column `trained_on`. The rule fires when that period overlaps this log's, unless the fingerprint
-shows that they are different logs. Without timestamps it goes by the fingerprint alone.
+column `trained_on`. The rule fires when the periods overlap, unless the fingerprint shows that the
+logs differ. It finds rows by event id, or else by time, so logs with only coarse times may look
+alike. With neither, it knows only the very same file, and otherwise has not run.
 
 ## Why it matters
 A policy fitted on a log picks the actions that were lucky in it, and is then credited with that
@@ -29,7 +30,7 @@ def trained_on_log(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     if training is None:
         raise NotRunError("the candidate does not record what it was fitted on")
     if training.shares_rows is None:
-        raise NotRunError("the log has no timestamps to compare with the training period")
+        raise NotRunError("the two logs share no event ids or timestamps to compare")
     if training.shares_rows:
         period = f" ({training.start} to {training.end})" if training.start else ""
         yield Problem(

@@ -44,5 +44,5 @@ def weak_reward_model(
         yield Problem(
             f"On held-out rows the reward model has {quality}an R² of {figure(model.r2, 2)} "
             "(a constant has 0).",
-            "Add features that predict the reward, and meanwhile disregard DM.",
+            "Check its scale, add features that predict the reward, and meanwhile disregard DM.",
         )

@@ -1,4 +1,4 @@
-"""Imports run one way: a module may use its own layer and those below it."""
+"""Imports run one way: a module may use its own layer and the more basic ones."""
 
 import ast
 
@@ -7,7 +7,7 @@ import pytest
 from tests.conftest import ROOT
 
 LAYERS = [
-    {"arrays", "errors", "output", "progress", "words"},
+    {"arrays", "errors", "output", "progress", "tolerances", "words"},
     {"options"},
     {"inputs"},
     {"summary"},

@@ -143,6 +143,12 @@ def test_a_winner_that_harms_one_segment_is_seen():
     assert small.lift.width > 1.1 * alone.lift.width, "two segments share the error rate"
 
 
+def test_a_segment_of_one_user_is_untrusted():
+    log = sound_log(20_000).with_columns(user_id=pl.int_range(pl.len()).clip(500))
+    _, alone = judged(log.with_columns(vip=pl.col("user_id") == 500), by="vip").segments
+    assert (alone.rows, alone.verdict) == (501, "untrusted")
+
+
 def test_many_segments_without_a_difference_raise_no_alarm():
     log = sound_log(100_000, click_rate=[0.1]).with_columns(shop=pl.int_range(pl.len()) % 100)
     segments = judged(log, by="shop").segments
@@ -154,3 +160,53 @@ def test_many_segments_without_a_difference_raise_no_alarm():
 def test_pareto_k_recovers_a_known_shape(shape):
     tail = stats.genpareto.rvs(shape, size=5_000, random_state=0)
     assert pareto_k(tail) == pytest.approx(shape, abs=0.07)
+
+
+def verdicts_over_seeds(log_of, table, truth):
+    found = [judged(log_of(np.random.default_rng(seed)), table) for seed in range(20)]
+    misled = sum(each.verdict != "untrusted" and not each.value.covers(truth) for each in found)
+    return misled, [each.verdict for each in found]
+
+
+@pytest.mark.parametrize(("usual", "fallback"), [(0.5, 0.0), (0.1, 0.9)])
+def test_a_little_traffic_that_never_explores_makes_no_winner(usual, fallback):
+    def log_of(random, rows=40_000):
+        fixed = random.random(rows) < 0.015
+        action, chance = random.integers(2, size=rows) * ~fixed, np.where(fixed, fallback, usual)
+        reward = random.random(rows) < chance
+        return pl.DataFrame({"action": action, "reward": reward, "propensity": 0.5 + fixed / 2})
+
+    misled, verdicts = verdicts_over_seeds(log_of, [0, 1], 0.985 * usual + 0.015 * fallback)
+    assert misled <= 1
+    assert set(verdicts) <= {"inconclusive", "untrusted"}
+
+
+def test_an_action_that_the_log_lacks_is_counted_even_where_weights_are_noisy():
+    def log_of(random):
+        return sound_log(5_000, [0.9, 0.095, 0.005], [0.3, 0.35, 0.3], random.integers(10**6))
+
+    _, verdicts = verdicts_over_seeds(log_of, [0.15, 0.5, 0.2, 0.15], 0.28)
+    assert set(verdicts) == {"untrusted"}
+
+
+def test_keys_that_the_log_lacks_are_no_missing_support():
+    table = pl.concat(
+        [
+            policies(new=BETTER).with_columns(shop=1),
+            policies(new=[0] * 9 + [1]).with_columns(shop=2),
+        ]
+    )
+    found = opelint.check(sound_log().with_columns(shop=1), table).policies["new"]
+    assert (found.verdict, found.doubtful_support) == ("better", 0)
+
+
+def test_rare_large_refunds_are_allowed_for():
+    def log_of(random, rows=10_000):
+        profit = 10.0 * (random.random(rows) < 0.1) - 500 * (random.random(rows) < 0.0005)
+        return pl.DataFrame(
+            {"action": random.integers(4, size=rows), "reward": profit, "propensity": 0.25}
+        )
+
+    misled, verdicts = verdicts_over_seeds(log_of, [0, 0, 0, 1], 0.75)
+    assert misled <= 1
+    assert "better" not in verdicts

@@ -130,6 +130,11 @@ def test_a_fitted_model_and_a_csv_give_the_same_as_train(tmp_path):
     assert direct.model.auc > 0.7
 
 
+def test_boosting_takes_a_feature_with_no_values():
+    log = sound_log(500).with_columns(f=pl.lit(None, pl.Float64))
+    assert opelint.check(log, NEW, reward_model="boosted", features="f").model.r2 > -0.1
+
+
 def test_the_sample_is_bounded_and_awkward_features_are_harmless():
     log = log_with_features(20_000).with_columns(
         f_epoch=1.7e9 + pl.int_range(pl.len()),
@@ -180,6 +185,16 @@ def test_users_predictions_join_by_key_and_are_needed_only_where_a_candidate_goe
         ({"reward_model": "logistic", "model_params": "D=1"}, "Invalid parameter 'D'"),
         ({"reward_model": "logistic", "action_features": ITEMS.head(5)}, "no row for action '5'"),
         ({"reward_model": "logistic", "action_features": pl.concat([ITEMS] * 2)}, "row 7 repeats"),
+        ({"train": sound_log(seed=7).with_columns(position=1)}, "must both have positions"),
+        (
+            {
+                "reward_model": "logistic",
+                "action_features": ITEMS.with_columns(
+                    pl.col("price").cast(str).replace("0.3", "?")
+                ),
+            },
+            "not in row 4",
+        ),
         ({"predictions": ITEMS}, "needs the columns 'action' and 'prediction'"),
         ({"predictions": ITEMS.with_columns(prediction=None)}, "first in row 1"),
         ({"predictions": ITEMS, "mrdr": True}, "--mrdr cannot be used with --predictions"),

@@ -66,3 +66,15 @@ def test_the_decision_points_to_a_winner_that_only_the_oracle_sees():
     report = opelint.check(sound_log(logger=LOGGER[:3]), policies(new=BETTER), oracle=RANDOM)
     assert report.decision.recommended is None
     assert "cannot judge 'new', but on the oracle's random traffic" in report.decision.steps[0]
+
+
+def test_events_with_their_own_actions_keep_their_logged_propensities():
+    """Action 0 is always offered, beside one of five others."""
+    log = sound_log(40_000, [5, 1, 1, 1, 1, 1], [0.3, *[0.05] * 5]).with_columns(propensity=0.5)
+    other = np.random.default_rng(1).integers(1, 6, len(log))
+    log = log.with_columns(offer=pl.when(pl.col("action") > 0).then("action").otherwise(other))
+    offers = pl.DataFrame({"offer": np.arange(1, 6)})
+    halves = pl.concat(
+        offers.with_columns(action=a, probability=0.5) for a in (np.zeros(5, int), "offer")
+    )
+    assert opelint.check(log, halves, oracle=log).policies["candidate"].oracle.covers(0.175)

@@ -98,6 +98,18 @@ def test_check_carries_the_plans_line():
     assert plan.summary in report.decision.steps[1]
 
 
+def test_a_stray_timestamp_does_not_change_the_rate():
+    log = with_times(sound_log(7_000))
+    stray = log.with_columns(log["timestamp"].dt.epoch("us").scatter(0, 0).cast(pl.Datetime))
+    assert opelint.plan(stray, NEW).rows_per_day == pytest.approx(1_000, rel=0.01)
+
+
+def test_a_proven_winner_is_sent_to_the_test_and_a_zero_mean_has_no_relative_lift():
+    plan = planned(sound_log().with_columns(pl.col("reward") - pl.col("reward").mean()))
+    assert plan.summary.endswith("Run an A/B test.")
+    assert (plan.rows_for_lift, plan.ab_test) == (None, None)
+
+
 def test_broken_inputs_come_before_any_plan():
     assert "LOG001" in planned(sound_log().with_columns(pl.col("propensity") * 100)).mend_first
 

@@ -144,6 +144,11 @@ def test_the_first_name_of_a_role_wins_and_two_others_are_ambiguous():
         (LONG.with_columns(policy=None), {}, "empty in row 1"),
         (policies(**{f"p{n}": [1] for n in range(201)}), {}, "the limit is 200"),
         (LONG, {"key": "devise"}, "Did you mean 'device'"),
+        (
+            LONG.with_columns(device=pl.lit("phone"), reward=1),
+            {"key": ["device", "reward"]},
+            "joined on 'reward'",
+        ),
         (LONG, {"by": "event_id"}, "more than 1,000 distinct"),
         (LONG, {"resamples": 10**9}, "at most 20,000"),
         (None, {"policy_column": "nothing"}, "no column 'nothing'"),

@@ -125,7 +125,7 @@ def test_a_stored_training_record_still_recognises_its_rows():
         }
     )
     record = (
-        '{"source":"may.csv","rows":2,"timed":true,'
+        '{"source":"may.csv","period":[1700000000000000,1700000060000000],"anchor":"timestamp",'
         '"probes":[[1700000000000000,7067931],[1700000060000000,9610803]],"format":1}'
     )
     table = pl.DataFrame({"action": ["hat"], "trained_on": [record]})

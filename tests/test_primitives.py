@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opelint.inputs.ids import MISSING, id_codes, mix
+from opelint.inputs.hashing import mix
+from opelint.inputs.ids import MISSING, id_codes, optional_codes
 from opelint.summary.index import Index
 from opelint.summary.merging import Distinct, Largest, Moments
 
@@ -39,17 +40,25 @@ def test_ids_compare_by_value():
     sevens = [[7], [7.0], ["7"], [" 7 "], ["7.0"], ["7.00"], pl.Series(["7"], dtype=pl.Categorical)]
     assert {id_codes(pl.Series(ids))[0] for ids in sevens} == {7}
     assert id_codes(pl.Series([7.0, 7.5])).tolist() == id_codes(pl.Series(["7", "7.5"])).tolist()
-    assert id_codes(pl.Series([True])) == id_codes(pl.Series(["TRUE"]))
+    assert id_codes(pl.Series([True])) == id_codes(pl.Series(["TRUE"])) == 1
     assert (
         id_codes(pl.Series([2**64 - 1, 7], dtype=pl.UInt64)).tolist()
         == id_codes(pl.Series([str(2**64 - 1), "7"])).tolist()
     )
     assert len(set(id_codes(pl.Series(["7", "007", "+7", "70", "7a", "1.10", "1.1"])))) == 7
     assert (
-        set(id_codes(pl.Series([None, "", " ", "NULL"])))
-        == set(id_codes(pl.Series([np.nan])))
-        == {MISSING}
+        set(id_codes(pl.Series([None, "", " "]))) == set(id_codes(pl.Series([np.nan]))) == {MISSING}
     )
+
+
+def test_words_for_nothing_are_missing_only_where_an_id_is_optional():
+    words = pl.Series(["NA", "NULL", "None", "nan"])
+    assert set(optional_codes(words)) == {MISSING}
+    assert len(set(id_codes(words)) - {MISSING}) == 4
+
+
+def test_a_large_whole_float_is_one_id_beside_fractions():
+    assert id_codes(pl.Series([1e17, 0.5]))[0] == 10**17
 
 
 @given(st.lists(st.text("abcé€\0", min_size=1, max_size=40), min_size=1, max_size=30))

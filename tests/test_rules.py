@@ -132,6 +132,27 @@ CASES = [
         LOG.with_columns(propensity=1),
         says="placeholder",
     ),
+    Case(
+        "LOG003",
+        "a tenth of them",
+        spoil(LOG, "propensity", range(500), 1.0),
+        says="placeholder",
+        severity="warning",
+    ),
+    Case(
+        "LOG004",
+        "a per-event candidate that has seen the log",
+        with_events(LOG),
+        with_events(LOG).select("event_id", "action"),
+        says="as if it had seen it",
+    ),
+    Case(
+        "LOG006",
+        "events as the unit",
+        pl.concat([with_events(LOG)] * 2),
+        says="join",
+        options={"cluster": "event_id"},
+    ),
     Case("LOG003", "sound", LOG),
     Case(
         "LOG004",
@@ -174,6 +195,56 @@ CASES = [
     Case("LOG004", "a broken candidate is no witness", LOG, policies(new=2 * BETTER)),
     Case("LOG005", "rounded", LOG.with_columns(P.round(2)), says="rounded"),
     Case("LOG005", "floored", LONG_TAIL.with_columns(P.clip(0.01)), says="floored at 0.01"),
+    Case(
+        "LOG005",
+        "a uniform choice among an event's few actions",
+        sound_log(logger=np.ones(30)).with_columns(propensity=1 / 3),
+    ),
+    Case(
+        "LOG002",
+        "a few rows that stand for many",
+        spoil(spoil(LOG.with_columns(row_weight=1), "row_weight", [1], 2_000), "reward", [1], None),
+        says="row 1",
+        severity="error",
+    ),
+    Case(
+        "LOG008",
+        "revenue copied to three slots",
+        pl.concat([revenue(2.5)] * 3),
+        says="Cap the",
+        severity="warning",
+    ),
+    Case(
+        "OVL004",
+        "some rows do not tell",
+        spoil(with_distribution(0.1), "logging_distribution", range(500), None).with_columns(
+            pl.when(pl.col("logging_distribution").is_not_null())
+            .then("available_actions")
+            .alias("available_actions")
+        ),
+        policies(new=[0.2] * 5),
+    ),
+    Case(
+        "POL004",
+        "rows without an event id",
+        spoil(with_events(LOG), "event_id", [1, 2], None),
+        spoil(with_events(LOG).slice(1).select("event_id", "action"), "event_id", [1], None),
+        says="2 of 5,000",
+    ),
+    Case(
+        "POL002",
+        "one key saved more finely",
+        SLOTS,
+        pl.concat(
+            [
+                policies(new=[0.33] * 3).with_columns(position=0),
+                by_position([1, 2])
+                .with_columns(probability=pl.lit(0.166667, pl.Float64))
+                .cast({"position": pl.Int32}),
+            ],
+            how="diagonal_relaxed",
+        ),
+    ),
     Case("LOG005", "epsilon-greedy", sound_log(logger=[0.75, *[0.05] * 5])),
     Case("LOG005", "three digits", LONG_TAIL.with_columns(P.round_sig_figs(3))),
     Case(
@@ -316,7 +387,19 @@ CASES = [
         TIMED,
         opelint.derive(with_times(RANDOM), policy="greedy"),
     ),
-    Case("POL006", "another untimed log", LOG, opelint.derive(sound_log(seed=1), policy="greedy")),
+    Case(
+        "POL006",
+        "the same events, shuffled",
+        with_events(LOG).reverse(),
+        opelint.derive(with_events(LOG).slice(1), policy="greedy"),
+        says="overlaps",
+    ),
+    Case(
+        "POL006",
+        "another log that numbers its events alike",
+        with_events(LOG),
+        opelint.derive(with_events(sound_log(seed=1)), policy="greedy"),
+    ),
     Case("OVL001", "one row decides", RARE, says="Row 7 (propensity 2e-05)"),
     Case("OVL001", "sound", LOG),
     Case("OVL002", "one heavy row", spoil(RARE, "propensity", [7], 1.5e-4), says="Row 7"),
@@ -339,7 +422,12 @@ CASES = [
         policies(new=[0.3, 0.3, 0.2, 0.1, 0.1]),
     ),
     Case("OVL004", "sound", LOG),
-    Case("OVL005", "ten users", LOG.with_columns(user_id=NUMBER % 10), says="10 independent units"),
+    Case(
+        "OVL005",
+        "ten users",
+        LOG.with_columns(user_id=NUMBER % 10),
+        says="independent units is 10 ",
+    ),
     Case(
         "OVL005",
         "one id for everyone unknown",
@@ -469,10 +557,19 @@ def test_a_log_alone_is_linted_and_what_could_not_run_is_listed():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"reward_model": "logistic", "mrdr": True}, {"by": "action"}]
+    "options", [{}, {"reward_model": "logistic", "mrdr": True}, {"by": "shop"}]
 )
 def test_a_log_with_no_usable_row_still_gets_every_report(options):
-    report = opelint.check(with_times(LOG.with_columns(P.log())), NEW, uniform=True, **options)
+    report = opelint.check(
+        with_times(LOG.with_columns(P.log(), shop=1)), NEW, uniform=True, **options
+    )
     assert [found.code for found in report.findings if found.cause is None] == ["LOG001"]
     assert report.to_dict()["policies"]["new"]["value"]["estimate"] is None
     assert "LOG001" in report.to_text() and "LOG001" in report.to_markdown()
+
+
+def test_what_cannot_be_known_is_not_counted_as_checked():
+    log = LOG.with_columns(served_action=None, event_id=None)
+    report = opelint.check(log, opelint.derive(LOG.reverse(), policy="greedy"))
+    assert {"LOG006", "LOG010", "POL006"} <= {skip.code for skip in report.skipped}
+    assert {"served_action", "event_id", "trained_on"} <= {a.column for a in report.assumptions}

@@ -51,7 +51,9 @@ def check(logs: Source, policies: Source = None, **options: Any) -> Report:
 def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Report, Passes]:
     selection = Selection(options)
     study = Study.open(logs, policies, options)
-    oracle_log = None if options.oracle is None else open_log(options.oracle, options, "the oracle")
+    oracle_log = (
+        None if options.oracle is None else open_log(options.oracle, options, "the random log")
+    )
     if not (study.candidates or options.uniform) and (options.require_better or oracle_log):
         flag = "--require-better" if options.require_better else "--oracle"
         raise OpelintError(f"{flag} needs candidates. Give a policy file, or --uniform.")
@@ -65,12 +67,14 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Repo
     check_outputs(outputs, [*study.paths, *(oracle_log.table.paths if oracle_log else ())])
     # An empty sum divided by another is NaN, which is how statistics say "undefined".
     with start_engine(study.options) as engine, np.errstate(all="ignore"):
-        passes = study.run(engine)
+        passes, model = study.run(engine)
         log, oracle = describe_log(passes), None
-        measured = evaluate(passes, study.candidates, options)
+        measured = evaluate(passes, options)
         if oracle_log:
-            oracle, measured = consult_oracle(engine, study, oracle_log, selection, measured)
-        model = grade_model(passes, study.model.facts, log.rewards.binary)
+            oracle, measured = consult_oracle(
+                engine, study, passes.candidates, oracle_log, measured
+            )
+        model = grade_model(passes, model, log.rewards.binary)
         planners = [
             Planner(passes, log, found.evaluation, len(measured)) for found in measured.values()
         ]

@@ -11,7 +11,8 @@ import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.errors import OpelintError
-from opelint.inputs.ids import combine, id_text
+from opelint.inputs.hashing import combine
+from opelint.inputs.ids import id_text
 from opelint.inputs.implied import UNIFORM
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import TRAINED_ON

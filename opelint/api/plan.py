@@ -9,7 +9,7 @@ from opelint import __version__
 from opelint.api.check import examine
 from opelint.errors import OpelintError
 from opelint.inputs.sources import Source
-from opelint.options.check import CheckOptions
+from opelint.options.check import MIN_RESAMPLES, CheckOptions
 from opelint.options.config import parse_options, shared_with_check
 from opelint.options.plan import PlanOptions
 from opelint.report.plan import Plan, plan_candidate
@@ -29,7 +29,7 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
         raise OpelintError("give --rows or --days, not both.")
     shared = {name: getattr(parsed, name) for name in shared_with_check(PlanOptions)}
     # Plans rest on the headline, which needs no resamples.
-    report, passes = examine(logs, policies, CheckOptions(**shared, resamples=10))
+    report, passes = examine(logs, policies, CheckOptions(**shared, resamples=MIN_RESAMPLES))
     log = report.log
     if not report.policies:
         raise OpelintError("a plan needs candidates. Give a policy file, or --uniform.")
@@ -45,7 +45,9 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     with np.errstate(all="ignore"):
         for name, policy in report.policies.items():
             planner = Planner(passes, log, policy, len(report.policies), lift, parsed.power)
-            plans[name] = plan_candidate(planner, policy, outlook(planner), within)
+            decided = policy.verdict in ("better", "worse")
+            summary = f"{policy.reason} {policy.next_step}" if decided else outlook(planner)
+            plans[name] = plan_candidate(planner, policy, summary, within)
     return Plan(
         version=__version__,
         source=log.source,

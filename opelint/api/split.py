@@ -9,7 +9,7 @@ import polars as pl
 
 from opelint.arrays import Bools, Ints
 from opelint.errors import OpelintError
-from opelint.inputs.ids import MISSING, id_codes
+from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import Source
@@ -73,7 +73,9 @@ def _times_and_events(log: Log) -> tuple[Ints, Ints | None]:
             f"{log.name}: column '{log.roles['timestamp']}' is empty or not a time in "
             f"{count(len(timeless), 'row')}, first in row {timeless[0] + 1:,}. Mend or drop them."
         )
-    return frame["timestamp"].to_numpy(), id_codes(frame["event_id"]) if len(roles) > 1 else None
+    return frame["timestamp"].to_numpy(), optional_codes(frame["event_id"]) if len(
+        roles
+    ) > 1 else None
 
 
 def _early_rows(time: Ints, event: Ints | None, fraction: float) -> Bools:

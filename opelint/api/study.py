@@ -11,6 +11,7 @@ from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import open_policies
 from opelint.inputs.sources import Source
 from opelint.models.choose import BATCH_ROWS, ModelChoice
+from opelint.models.facts import ModelFacts
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.stats.passes import Passes
 from opelint.summary.duplicates import find_duplicates
@@ -21,7 +22,7 @@ from opelint.summary.setup import Setup
 from opelint.summary.summary import summarise
 
 
-@dataclass
+@dataclass(frozen=True)
 class Study:
     """Opened inputs. Opening is cheap, so that a mistake in any of them shows at once."""
 
@@ -44,28 +45,23 @@ class Study:
         tables = [self.log.table, *(table.scan.table for table in self.candidates if table.scan)]
         return [path for table in (*tables, *self.model.tables) for path in table.paths]
 
-    def run(self, engine: Engine) -> Passes:
+    def run(self, engine: Engine) -> tuple[Passes, ModelFacts]:
         """Profile the log, fit the reward model, and summarise."""
-        log, options = self.log, self.options
+        log, options, facts = self.log, self.options, self.model.facts
         profile = profile_log(engine, log, options.by)
+        candidates = list(self.candidates)
         if options.uniform:
-            self.candidates = [*self.candidates, uniform_policy(log, profile.cells.action_labels())]
+            candidates.append(uniform_policy(log, profile.cells.action_labels()))
         duplicates = find_duplicates(engine, log)
-        setup = Setup.of(profile, duplicates, options)
-        tables = list(self.candidates)
-        if self.candidates:
-            model, mrdr = self.model.fit(engine, log, profile, self.candidates)
-            setup = replace(setup, model=model, mrdr=mrdr, grade_model=self.model.facts.chosen)
-            tables += filter(None, [self.model.predictions, logging_distribution(log)])
+        setup = replace(Setup.of(profile, duplicates, options), grade_model=facts.chosen)
+        if candidates and (fitted := self.model.fit(engine, log, profile, candidates)):
+            setup = replace(setup, model=fitted.model, mrdr=fitted.mrdr)
+            facts = replace(facts, description=fitted.description)
+        beside = filter(None, [self.model.predictions, logging_distribution(log)])
+        tables = [*candidates, *beside] if candidates else []
         summary = summarise(engine, log, tables, setup, options.by)
-        return Passes(
-            log,
-            profile,
-            duplicates,
-            setup,
-            summary,
-            recognise_training(engine, log, profile, self.candidates),
-        )
+        training = recognise_training(engine, log, profile, candidates)
+        return Passes(log, candidates, profile, duplicates, setup, summary, training), facts
 
 
 def recognise_training(

@@ -9,7 +9,7 @@ from opelint.errors import OpelintError, suggest
 from opelint.inputs.scan import Scan
 from opelint.inputs.table import Table
 from opelint.options.log import LogOptions
-from opelint.words import listing, quoted
+from opelint.words import flag, listing, quoted
 
 ROLES = {
     "action": ("action", "action_id", "item_id", "arm"),
@@ -39,15 +39,13 @@ def is_index(name: str) -> bool:
     return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name))
 
 
-def flag(role: str) -> str:
-    return "--" + role.replace("_", "-")
-
-
 def find_roles(table: Table, options: LogOptions) -> dict[str, str]:
     """The column of each role that the log has."""
     wanted = {role: getattr(options, role) for role in ROLES}
     roles = {role: require(table, name, flag(role)) for role, name in wanted.items() if name}
-    free = [column for column in table.schema if column not in roles.values()]
+    # Any column can be the resampling unit beside its own role.
+    taken = [column for role, column in roles.items() if role != "cluster"]
+    free = [column for column in table.schema if column not in taken]
     for role, names in ROLES.items():
         fitting = [name for name in free if table.schema[name].is_nested() or role not in LISTS]
         remedy = f"Choose one with {flag(role)}."

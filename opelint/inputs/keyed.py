@@ -55,7 +55,7 @@ class Layout:
 
     @property
     def per_event(self) -> bool:
-        return any(key.alias in (ROW, "event_id") for key in self.keys)
+        return any(key.alias == "event_id" or plain(key.name) == ROW for key in self.keys)
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,9 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
     """Key `table` by the columns `chosen` with --key, or else by all that the log shares."""
     free = [name for name in table.schema if name not in set(taken) and not is_index(name)]
     partners = {name: partner for name in free if (partner := _partner(name, log))}
-    roles = {column: role for role, column in log.roles.items()}
+    roles = {column: role for role, column in reversed(log.roles.items())}
     if chosen:
-        wanted = {_partner(name, log) or require(log.table, name, "--key") for name in chosen}
+        wanted = {key_column(name, log) for name in chosen}
         partners = {name: partner for name, partner in partners.items() if partner in wanted}
     usable = {None, *_KEY_ROLES, *(["timestamp"] if chosen else [])}
     keys, own_columns, log_columns = [], {}, {}
@@ -116,6 +116,10 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
         own_columns[key.own] = table.time(name) if role == "timestamp" else named(name)
     unused = tuple(name for name in free if name not in used.values())
     return Join(tuple(keys), own_columns, log_columns, unused)
+
+
+def key_column(name: str, log: Log) -> str:
+    return _partner(name, log) or require(log.table, name, "--key")
 
 
 def _partner(name: str, log: Log) -> str | None:

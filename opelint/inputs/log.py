@@ -20,7 +20,7 @@ _CORE = ("action", "reward", "propensity", "position", "event_id", "cluster", "r
 @dataclass(frozen=True)
 class Log:
     table: Table
-    roles: Mapping[str, str]
+    roles: dict[str, str]
     """The column of each role that the log has."""
     missing_reward: float | None = None
 

@@ -19,6 +19,7 @@ from opelint.inputs.keyed import (
     Layout,
     action_column,
     find_join,
+    key_column,
     value,
 )
 from opelint.inputs.log import Log, no_rows
@@ -31,15 +32,17 @@ from opelint.words import quoted
 TRAINED_ON = "trained_on"
 
 _MAX_OFFERED = 10_000
+_IN_MEMORY = "the policy table"
 _UNNAMED = "candidate"
-_NOT_POLICIES = {plain(name) for name in (ROW, TRAINED_ON, *chain(*ROLES.values()))}
+_KEY_LIKE = (ROLES[role] for role in ("position", "timestamp", "event_id", "cluster"))
+_NOT_POLICIES = (ROW, TRAINED_ON, *chain(*_KEY_LIKE))
 
 
 def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[KeyedTable]:
     """The candidates in `sources` and in the log's own columns."""
     if not isinstance(sources, list | tuple):
         sources = [] if sources is None else [sources]
-    tables = [open_table(source, options, what="the policies") for source in sources]
+    tables = [open_table(source, options, what=_IN_MEMORY) for source in sources]
     everything = [_names_and_columns(table, log, options.key) for table in tables]
     offered = [name for names, _ in everything for name in names]
     for name in options.policy:
@@ -53,9 +56,13 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
         for table, (names, columns) in zip(tables, everything, strict=True)
         if (chosen := [name for name in names if name in (options.policy or names)])
     ]
-    keys = {plain(key.name) for table in policies for key in table.layout.keys}
-    if policies and options.key and not keys:
-        raise OpelintError(f"no policy file can be joined on {quoted(options.key)} (from --key).")
+    used = {key.name for table in policies for key in table.layout.keys}
+    for name in options.key if policies else ():
+        if key_column(name, log) not in used:
+            raise OpelintError(
+                f"no policy file can be joined on '{name}' (from --key). A key must be in both "
+                "tables, and cannot be the action, the reward, the propensity or a weight."
+            )
     if options.policy_column:
         policies.append(from_log_columns(log, options.policy_column))
     names = [name for table in policies for name in table.layout.names]
@@ -81,10 +88,11 @@ def _names_and_columns(table: Table, log: Log, key: Sequence[str]) -> tuple[list
         return _stacked_names(table, policy), False
     if probability is None:
         spare = list(find_join(table, log, special, key).unused)
-        spare = [name for name in spare if plain(name) not in _NOT_POLICIES]
+        others = set(map(plain, (*_NOT_POLICIES, *log.roles.values())))
+        spare = [name for name in spare if plain(name) not in others]
         if numeric := numeric_columns(table, spare, min_share=0.5):
             return numeric, True
-    is_file = table.name != "the policies"
+    is_file = table.name != _IN_MEMORY
     stem = PurePosixPath(table.name.rstrip("/*")).name
     for suffix in reversed(PurePosixPath(stem).suffixes[-2:]):
         stem = stem.removesuffix(suffix) if suffix[1:2].isalpha() else stem

@@ -20,7 +20,7 @@ from opelint.words import quoted
 
 
 def open_predictions(source: Source, log: Log, options: CheckOptions) -> KeyedTable:
-    table = open_table(source, options, what="the predictions")
+    table = open_table(source, options, what="the prediction table")
     action = action_column(table, log)
     prediction = recognise(table, ["prediction"], RENAME)
     if action is None or prediction is None:

@@ -19,7 +19,7 @@ from opelint.lab.parallel import run_all
 from opelint.lab.presenting import Result
 from opelint.lab.priors import SHAPES, read_prior
 from opelint.models.features import choose_features
-from opelint.options.check import ModelOptions
+from opelint.options.check import MIN_RESAMPLES, ModelOptions
 from opelint.options.config import parse_options
 from opelint.options.lab import BenchmarkOptions, values_of
 from opelint.options.log import LogOptions
@@ -34,8 +34,6 @@ from opelint.words import count, percent, quoted
 THOMPSON_DRAWS = 100_000
 MAX_ROWS = 20_000_000
 UNIT = "opelint:unit"
-FEWEST_RESAMPLES = 10
-"""For the intervals of `check`, which are not used here."""
 
 
 @dataclass(frozen=True)
@@ -207,7 +205,7 @@ class _Resampler:
             frame = (numbered(rows) if wanted - set(log.table.schema) else rows).collect()
         # Copies of a unit stay one unit, so that no model is scored on a copy of what it saw.
         frame = frame.with_columns(pl.Series(UNIT, units))
-        changes = {"cluster": UNIT, "features": features, "resamples": FEWEST_RESAMPLES}
+        changes = {"cluster": UNIT, "features": features, "resamples": MIN_RESAMPLES}
         return cls(frame, units, policies, options | changes)
 
     def estimate(self, number: int) -> list[float]:

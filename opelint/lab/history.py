@@ -18,14 +18,13 @@ from opelint.lab.priors import prior_for
 from opelint.models.features import Encoder, Feature, choose_features
 from opelint.options.lab import MAX_SLOTS, HistoryOptions
 from opelint.summary.batch import Batch
+from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import count, figure, percent
 
 MAX_ROWS = 50_000_000
 MAX_ACTIONS = 50_000
 MAX_CATEGORIES = 100
 MAX_CELLS = 2**30
-# Propensities this close to equal differ by rounding only.
-UNIFORM = 0.98
 
 
 @dataclass(frozen=True)
@@ -193,7 +192,7 @@ def _evening_out(
             f"The propensities of {count(floored, 'row')} are below the floor of {floor:g}, so "
             "the bandits learn too little from those choices. `opelint check` is not affected."
         )
-    if keep.min() >= UNIFORM:
+    if keep.min() >= 1 - PROPENSITY_TOLERANCE:
         return np.ones(len(keep)), notes
     lessons = np.sum(keep) / problem.actions
     if lessons < problem.actions and keep.mean() < 0.5:

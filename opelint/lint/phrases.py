@@ -13,12 +13,10 @@ NEGLIGIBLE = 0.001
 SWEEPING = 0.1
 
 
-def first_rows(offenders: "Offenders", examples: bool = True) -> str:
+def first_rows(offenders: "Offenders") -> str:
     """'row 7 (empty)', or 'first in rows 7 and 9'."""
     held = dict(reversed(offenders.examples))
-    shown = [
-        f"{row:,} ({held[row]})" if examples and held[row] else f"{row:,}" for row in offenders.rows
-    ]
+    shown = [f"{row:,} ({held[row]})" if held[row] else f"{row:,}" for row in offenders.rows]
     lead = "first in " if offenders.count > len(shown) else ""
     return f"{lead}{'rows' if len(shown) > 1 else 'row'} {listing(shown)}"
 
@@ -52,8 +50,11 @@ def require_rows(evidence: Evidence) -> None:
 
 
 def require_column(evidence: Evidence, role: str) -> None:
-    if role not in evidence.log.columns:
-        raise NotRunError(f"the log has no {role} column")
+    if not evidence.log.has(role):
+        empty = role in evidence.log.columns
+        raise NotRunError(
+            f"the log's {role} is empty" if empty else f"the log has no {role} column"
+        )
 
 
 def require_model(evidence: Evidence, policy: Evaluation) -> None:

@@ -17,8 +17,7 @@ from opelint.options.check import CheckOptions, ModelOptions
 from opelint.summary.engine import Engine
 from opelint.summary.profile import Profile, profile_log, require_usable
 from opelint.summary.provenance import Fingerprint, recognise_rows, take_fingerprint
-from opelint.summary.setup import RewardModel
-from opelint.words import listing
+from opelint.words import flag, listing
 
 NAMES = (MEAN, "logistic", "boosted")
 BATCH_ROWS = {"logistic": 2**16, "boosted": 2**12}
@@ -65,26 +64,25 @@ class ModelChoice:
 
     def fit(
         self, engine: Engine, log: Log, profile: Profile, candidates: Sequence[KeyedTable]
-    ) -> tuple[RewardModel | None, dict[str, RewardModel]]:
-        """The model, or `None` for the user's predictions, and MRDR's models."""
+    ) -> Fitted | None:
+        """`None` stands for the user's predictions, which need no fitting."""
         source = self._source
         if source is None:
-            return None, {}
+            return None
         mrdr = [table for table in candidates if self._options.mrdr and table.layout.has_action]
         if isinstance(source, Recipe) and self._train:
             source = train(engine, self._train, source, _for_training(mrdr, self._train))
         if isinstance(source, Recipe):
-            fitted = source.fit(engine, log, profile, mrdr, cross_fit=True)
-        elif recognise_rows(engine, log, profile, source.fingerprint).shares_rows:
+            return source.fit(engine, log, profile, mrdr, cross_fit=True)
+        shares_rows = recognise_rows(engine, log, profile, source.fingerprint).shares_rows
+        if shares_rows:
             raise OpelintError(
                 f"the reward model was fitted on {source.fingerprint.source}, which shares rows "
                 f"with {log.name}. Part the log with 'opelint split', or let the model be "
                 "cross-fitted by leaving out --train."
             )
-        else:
-            fitted = source.fitted
-        self.facts = replace(self.facts, description=fitted.description)
-        return fitted.model, fitted.mrdr
+        caveat = ", which are assumed not to be in this log" * (shares_rows is None)
+        return replace(source.fitted, description=source.fitted.description + caveat)
 
 
 def open_recipe(log: Log, options: ModelOptions) -> tuple[Recipe, list[Table]]:
@@ -103,7 +101,7 @@ def open_recipe(log: Log, options: ModelOptions) -> tuple[Recipe, list[Table]]:
         return Recipe(options, features, None), []
     from opelint.models.learned import Catalogue
 
-    table = open_table(options.action_features, options, what="the action features")
+    table = open_table(options.action_features, options, what="the action table")
     return Recipe(options, features, Catalogue.read(table, log)), [table]
 
 
@@ -128,4 +126,4 @@ def _refuse(options: ModelOptions, names: Sequence[str], other: str) -> None:
             isinstance(value, str | bool | tuple | dict) and value in (MEAN, False, (), {})
         )
         if not unset:
-            raise OpelintError(f"--{name.replace('_', '-')} cannot be used with {other}.")
+            raise OpelintError(f"{flag(name)} cannot be used with {other}.")

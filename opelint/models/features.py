@@ -61,7 +61,8 @@ def choose_features(log: Log, patterns: Sequence[str]) -> list[Feature]:
     return typed_features(table, list(dict.fromkeys(chosen)))
 
 
-def typed_features(table: Table, names: Sequence[str]) -> list[Feature]:
+def typed_features(table: Table, names: Sequence[str], min_share: float = 0.9) -> list[Feature]:
+    """A text column is numeric if at least `min_share` of its first values are."""
     if len(names) > MAX_FEATURES:
         raise OpelintError(f"{len(names):,} features are over the limit of {MAX_FEATURES:,}.")
     if nested := [name for name in names if table.schema[name].is_nested()]:
@@ -69,7 +70,7 @@ def typed_features(table: Table, names: Sequence[str]) -> list[Feature]:
             f"{table.name}: feature '{nested[0]}' holds lists. Give each element its own column."
         )
     plain_typed = [name for name in names if table.schema[name] not in (pl.Categorical, pl.Enum)]
-    numeric = numeric_columns(table, plain_typed, min_share=0.9)
+    numeric = numeric_columns(table, plain_typed, min_share)
     return [Feature(name, categorical=name not in numeric) for name in names]
 
 

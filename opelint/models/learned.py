@@ -12,7 +12,7 @@ import polars as pl
 from opelint.arrays import Floats, Ints
 from opelint.errors import OpelintError
 from opelint.inputs.columns import is_index
-from opelint.inputs.ids import combine
+from opelint.inputs.hashing import combine
 from opelint.inputs.keyed import action_column
 from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
@@ -42,9 +42,16 @@ class Catalogue:
                 f"{table.name} has no action column, which --action-features needs. Add one."
             )
         names = [name for name in table.schema if name != action and not is_index(name)]
-        features = typed_features(table, names)
+        features = typed_features(table, names, min_share=0.6)
         columns = {feature.alias: feature.column(table) for feature in features}
         batch = Batch(Scan(table, {"action": named(action)} | columns).collect())
+        for feature in features:
+            values = batch.frame[feature.alias]
+            if not feature.categorical and len(unreadable := values.is_nan().arg_true()):
+                raise OpelintError(
+                    f"{table.name}: column '{feature.name}' holds numbers, but not in row "
+                    f"{unreadable[0] + 1:,}. Mend that cell, or leave it empty."
+                )
         index, numbers = Index.of(batch.action)
         if len(index) < len(batch):
             at = np.flatnonzero(numbers != np.arange(len(batch)))[:1]

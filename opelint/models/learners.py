@@ -43,8 +43,12 @@ class Lesson:
             if not len(taught) or taught.min() == taught.max():
                 return float(taught[0]) if len(taught) else 0.0
             weight = None if self.weight is None else self.weight[rows]
+            features = design[rows]
+            if isinstance(features, np.ndarray):
+                # Boosting cannot bin a feature that has no value at all.
+                features[:, np.isnan(features).all(axis=0)] = 0
             with one_native_thread():
-                return deepcopy(start).fit(design[rows], self.reward[rows], sample_weight=weight)
+                return deepcopy(start).fit(features, self.reward[rows], sample_weight=weight)
 
         fitted, folds = [], self.folds
         if estimator.get_params().get("solver", "").startswith("newton"):

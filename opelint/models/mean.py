@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.errors import OpelintError
 from opelint.inputs.log import Log
 from opelint.summary.batch import Batch
 from opelint.summary.cells import Cells
@@ -35,6 +36,10 @@ class MeanModel:
         return cls(cells, np.hstack([(reward + imagined * overall) / (weight + imagined), overall]))
 
     def columns(self, log: Log) -> dict[str, pl.Expr]:
+        if len(self.cells) and self.cells.has_positions != ("position" in log.roles):
+            raise OpelintError(
+                f"the reward model's log and {log.name} must both have positions, or neither."
+            )
         return {}
 
     def scores(self, batch: Batch) -> Scores:

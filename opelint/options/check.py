@@ -7,6 +7,7 @@ from opelint.options.declare import option
 from opelint.options.log import LogOptions
 
 MAX_CANDIDATES = 200
+MIN_RESAMPLES = 10
 MAX_RESAMPLES = 20_000
 MAX_SEGMENTS = 1_000
 MAX_SWEEP = 32
@@ -114,7 +115,7 @@ class CheckOptions(RuleOptions, ModelOptions, CandidateOptions):
         None, "A uniformly random log to validate against.", panel=ESTIMATES, metavar="LOG"
     )
     resamples: int = option(
-        1_000, "Bootstrap resamples.", panel=ESTIMATES, low=10, high=MAX_RESAMPLES
+        1_000, "Bootstrap resamples.", panel=ESTIMATES, low=MIN_RESAMPLES, high=MAX_RESAMPLES
     )
     tau: float = option(10.0, "Switch-DR's threshold.", panel=ESTIMATES, low=0)
     tau_sweep: tuple[float, ...] = option(

@@ -9,7 +9,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from opelint.errors import OpelintError, suggest
-from opelint.words import listing
+from opelint.words import flag, listing
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Option:
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return flag(self.name)
 
     @property
     def is_path(self) -> bool:
@@ -51,7 +51,10 @@ class Option:
         pairs = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(pair, str) and "=" in pair for pair in pairs):
             raise self._refusal(value, self.metavar or "KEY=VALUE")
-        return dict(pair.rsplit("=", 1) for pair in pairs)
+        table = dict(pair.rsplit("=", 1) for pair in pairs)
+        if len(table) < len(pairs):
+            raise self._refusal(value, "given once for each key")
+        return table
 
     def _one(self, value: Any, kind: Any) -> Any:
         if get_origin(kind) is Literal:

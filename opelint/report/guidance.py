@@ -33,12 +33,14 @@ def advise(policies: Sequence[Candidate]) -> list[Advice]:
 
 def assumptions(log: LogFacts, policies: Sequence[Candidate]) -> Iterator[Assumption]:
     for role, text in _UNCHECKED.items():
-        if role not in log.columns:
+        if not log.has(role):
             yield Assumption(text, "user_id" if role == "cluster" else role)
     if unrecorded := [policy for policy in policies if policy.clues.may_have_seen_log]:
-        names = quoted((policy.name for policy in unrecorded), most=3)
-        which = "No candidate" if len(unrecorded) == len(policies) else f"None of {names}"
-        yield Assumption(f"{which} was trained or chosen on this log.", "trained_on")
+        which = "No candidate was"
+        if len(unrecorded) < len(policies):
+            verb = "was" if len(unrecorded) == 1 else "were"
+            which = f"{quoted((policy.name for policy in unrecorded), most=3)} {verb} not"
+        yield Assumption(f"{which} trained or chosen on this log.", "trained_on")
     if log.filled_rewards:
         yield Assumption(
             f"--missing-reward is right for the {count(log.filled_rewards, 'row')} that it filled."

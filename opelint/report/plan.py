@@ -145,13 +145,13 @@ def _candidate(plan: Plan, policy: CandidatePlan) -> Iterator[str]:
         if test:
             yield from _wrapped(_test(test, which), 4)
     if not policy.ab_test:
-        yield "    The log's rewards give no basis for its size."
+        yield f"    A {percent(plan.lift)} lift is undefined or impossible for these rewards."
 
 
 def _rows(policy: CandidatePlan, goal: Goal) -> str:
     rows, days = getattr(policy, f"rows_for_{goal}"), getattr(policy, f"days_for_{goal}")
     if rows is None:
-        return "unknown: the log has too few rewards"
+        return "unknown: " + ("the mean reward may be 0" if goal == "lift" else "too few rewards")
     if has_reached(policy.overlap, goal):
         return "reached"
     text = (

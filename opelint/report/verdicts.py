@@ -64,9 +64,7 @@ def summaries(findings: Sequence[Finding]) -> str:
 
 
 def _relative(lift: Interval, log: LogFacts) -> Interval:
-    if not (log.value.low > 0 or log.value.high < 0):
-        return Interval()
-    size = abs(log.mean_reward)
+    size = log.scale_of_lift
     return Interval(lift.estimate / size, lift.low / size, lift.high / size)
 
 

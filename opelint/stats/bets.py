@@ -16,9 +16,8 @@ from opelint.arrays import Floats, Ints
 from opelint.summary.cells import Cells
 from opelint.summary.index import Index
 from opelint.summary.log_sums import LogSums
+from opelint.tolerances import PROPENSITY_TOLERANCE
 
-TOLERANCE = 1.02
-"""Saved propensities are rounded, so a mean weight up to this is no evidence."""
 _STAKES = 0.5 ** np.arange(1, 17)
 _HOPELESS = 4.0
 """Bets whose gains add up to less than this cannot win more than e²."""
@@ -34,7 +33,6 @@ class CellBets:
     """How many times more often the most suspect cell occurs than its propensities allow."""
     share_in_excess: float = 0.0
     """The share of rows in cells that are at least a tenth too frequent."""
-    mean_inverse_propensity: float = math.nan
 
 
 def log_evidence(gains: Floats) -> float:
@@ -47,7 +45,7 @@ def log_evidence(gains: Floats) -> float:
 
 def excess_gains(weighted: Floats, total: Floats, rows: Floats, max_row_weight: float) -> Floats:
     """Each bucket's mean of `u·(w/1.02 − 1)`, scaled so that it cannot fall below −1."""
-    return (weighted / TOLERANCE - total) / (max_row_weight * np.maximum(rows, 1))
+    return (weighted / (1 + PROPENSITY_TOLERANCE) - total) / (max_row_weight * np.maximum(rows, 1))
 
 
 def bet_on_cells(sums: LogSums, cells: Cells, watched: Ints, max_row_weight: float) -> CellBets:
@@ -69,5 +67,4 @@ def bet_on_cells(sums: LogSums, cells: Cells, watched: Ints, max_row_weight: flo
         *cells.labels(watched[worst]),
         excess=float(excess[worst]),
         share_in_excess=float(cells.weight[watched][excess > 1.1].sum() / cells.weight.sum()),
-        mean_inverse_propensity=mean_inverse,
     )

@@ -6,6 +6,7 @@ from opelint.stats import overlap
 from opelint.stats.headline import Headline
 from opelint.stats.passes import Passes
 from opelint.stats.results import Driver, Interval, Segment, verdict_of
+from opelint.stats.support import deficit
 from opelint.summary.merging import scatter
 from opelint.summary.policy_sums import PolicySums
 from opelint.summary.profile import SEGMENT
@@ -19,7 +20,7 @@ def drivers(passes: Passes, policy: PolicySums) -> list[Driver]:
     own = passes.summary.log.baseline.sums
     if not policy.sums.w:
         return []
-    mean_x = own.wx / own.w
+    mean_x = own.mean
     gained = orientation.sign * (policy.cell_reward - mean_x * policy.cell_weight) / policy.sums.w
     logged = (cells.reward - orientation.undo(mean_x) * cells.weight) / cells.weight.sum()
     parts = gained - logged
@@ -64,15 +65,12 @@ def segments(
     headline = Headline(sums, baseline, passes.scale, value_effect)
     values = np.transpose(headline.value()).tolist()
     lifts = np.transpose(headline.lift(alpha / len(tally), lift_effect)).tolist()
-    ess, events = (
-        overlap.effective_size(sums),
-        overlap.expected_events(sums, baseline, value_effect),
-    )
-    mean_weight = sums.w / own.w
-    squares = np.maximum(sums.ww - 2 * mean_weight * sums.wu + mean_weight**2 * own.ww, 0)
-    deficits = overlap.deficit(mean_weight, np.sqrt(weight_effect * squares) / own.w, events)
-    units = baseline.rows * passes.effective_units / passes.profile.used_rows
-    means = passes.setup.orientation.undo(own.wx / own.w)
+    ess = overlap.effective_size(sums)
+    events = overlap.expected_events(sums, baseline, value_effect)
+    error = np.sqrt(weight_effect * sums.weight_squares(own)) / own.w
+    deficits = deficit(sums.w / own.w, error, events)
+    units = baseline.rows**2 / np.square(tally.sums).sum(axis=1)
+    means = passes.setup.orientation.undo(own.mean)
     found = []
     for at, name in enumerate(tally.labels[SEGMENT]):
         grade = overlap.grade(ess[at], events[at], deficits[at], units[at])

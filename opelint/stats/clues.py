@@ -16,6 +16,8 @@ from opelint.summary.provenance import Training
 
 @dataclass(frozen=True)
 class LogClues:
+    empty_roles: set[str]
+    """Roles whose column is there, and holds nothing."""
     faults: dict[str, Offenders]
     """By role for unusable values, and under "incomplete", "overridden", "duplicate",
     "no unit", "empty reward" and "empty timestamp". A fault that no row has may be absent."""
@@ -61,7 +63,9 @@ class PolicyClues:
         broken = (
             audit.out_of_range or audit.repeated or (audit.not_normalised and not self.logged_only)
         )
-        from_log = self.layout.source == BUILT_IN or (self.training and self.training.shares_rows)
+        from_log = (self.layout.form == BUILT_IN and not self.layout.per_event) or (
+            self.training and self.training.shares_rows
+        )
         return not (broken or from_log)
 
     @property

@@ -19,8 +19,6 @@ _GLANCE = 1_000
 class Coarseness:
     hundredths: int = 0
     """The number of distinct values, if all are multiples of 0.01."""
-    rounding_error: float = 0.0
-    """Then, the mean relative error that rounding allows in the uniform policy's weights."""
     tied_rows: int = 0
     tied_actions: int = 0
     probe_mean: float = 1.0
@@ -35,13 +33,10 @@ def coarseness(sample: pl.DataFrame, cells: Cells) -> Coarseness:
     tied = propensity == propensity.min()
     tied_actions = sample["action"].filter(tied).n_unique()
     probe_mean, evidence = _floor(sample, cells) if tied_actions > 1 else (1.0, -math.inf)
-    hundredths, rounding_error = 0, 0.0
+    hundredths = 0
     if _in_hundredths(propensity[:_GLANCE]) and _in_hundredths(propensity):
         hundredths = int(np.count_nonzero(np.bincount(np.rint(100 * propensity).astype(np.int64))))
-        rounding_error = float(np.average(0.005 / propensity, weights=1 / propensity))
-    return Coarseness(
-        hundredths, rounding_error, int(tied.sum()), tied_actions, probe_mean, evidence
-    )
+    return Coarseness(hundredths, int(tied.sum()), tied_actions, probe_mean, evidence)
 
 
 def _in_hundredths(values: Floats) -> bool:

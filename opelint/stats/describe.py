@@ -14,8 +14,8 @@ from opelint.stats.results import Interval, LogFacts, Propensities, Rewards
 from opelint.stats.weights import histogram
 from opelint.summary.bins import PROPENSITY_BINS
 from opelint.summary.merging import Offenders
-from opelint.summary.profile import HOUR
-from opelint.words import moment
+from opelint.summary.profile import HOUR, Profile
+from opelint.words import moment, quoted
 
 _STAKED = ("incomplete", "overridden", "duplicate")
 
@@ -23,11 +23,8 @@ _STAKED = ("incomplete", "overridden", "duplicate")
 def describe_log(passes: Passes) -> LogFacts:
     log, profile, sums = passes.log, passes.profile, passes.summary.log
     own, moments, span = sums.baseline.sums, profile.reward, profile.reward_span
-    mean_x = own.wx / own.w
-    effect = passes.design_effect(
-        sums.bucket_reward - mean_x * sums.bucket_weight,
-        own.wwxx - 2 * mean_x * own.wwx + mean_x**2 * own.ww,
-    )
+    deviations = sums.bucket_reward - own.mean * sums.bucket_weight
+    effect = passes.design_effect(deviations, own.squares(own.mean))
     value = interval(Headline(own, sums.baseline, passes.scale, effect).value())
     variance = float(np.float64(moments.m2) / moments.weight)
     times, role = profile.time_span, passes.unit_role
@@ -38,6 +35,8 @@ def describe_log(passes: Passes) -> LogFacts:
     notes = list(log.table.notes)
     if timeless := rows_with("empty timestamp"):
         notes.append(f"Rows without a readable time, which are used all the same: {timeless:,}.")
+    for layout in (table.layout for table in passes.candidates if table.layout.ignored):
+        notes.append(f"Columns of {layout.source} that were not used: {quoted(layout.ignored)}.")
     return LogFacts(
         source=log.name,
         rows=profile.rows,
@@ -56,7 +55,7 @@ def describe_log(passes: Passes) -> LogFacts:
         filled_rewards=rows_with("empty reward") if log.missing_reward is not None else 0,
         start=moment(times.low) if times else None,
         end=moment(times.high) if times else None,
-        days=(times.high - times.low) / (DAY * HOUR) if times else math.nan,
+        days=_days(profile),
         rewards=Rewards(
             span.low,
             passes.setup.median,
@@ -76,10 +75,23 @@ def describe_log(passes: Passes) -> LogFacts:
     )
 
 
+def _days(profile: Profile) -> float:
+    """The time that the log spans. A few stray timestamps, such as a 0, do not stretch it."""
+    times, hours = profile.time_span, profile.hours
+    if not hours:
+        return math.nan
+    ends = np.quantile(
+        hours.keys[0], [0.001, 0.999], weights=hours.sums[:, 0], method="inverted_cdf"
+    )
+    whole, most = (times.high - times.low) / HOUR, float(np.ptp(ends) + 1)
+    return (most if whole > 2 * most else whole) / DAY
+
+
 def _clues(passes: Passes, variance: float) -> LogClues:
     profile, summary, setup = passes.profile, passes.summary, passes.setup
     faults = profile.faults | {"duplicate": passes.duplicates.offenders}
     return LogClues(
+        empty_roles=profile.empty_roles,
         faults=faults,
         bad_propensity=profile.bad_propensity,
         stakes={fault: _stake(passes, fault, faults.get(fault, Offenders())) for fault in _STAKED},

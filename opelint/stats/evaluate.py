@@ -1,6 +1,6 @@
 """Measuring each candidate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 
@@ -19,6 +19,7 @@ from opelint.stats.estimators import ESTIMATORS, Terms
 from opelint.stats.headline import ALPHA, Headline, interval
 from opelint.stats.passes import Passes
 from opelint.stats.results import Decomposition, Evaluation, ShrinkagePoint, TauPoint
+from opelint.stats.support import Support, measure_support
 from opelint.stats.weights import describe_weights
 from opelint.summary.merging import Span
 from opelint.summary.policy_sums import Buckets, PolicySums
@@ -31,10 +32,8 @@ class Measured:
     """Each estimator on the log, and then on each resample."""
 
 
-def evaluate(
-    passes: Passes, tables: Sequence[KeyedTable], options: CheckOptions
-) -> dict[str, Measured]:
-    owners = {name: table for table in tables for name in table.layout.names}
+def evaluate(passes: Passes, options: CheckOptions) -> dict[str, Measured]:
+    owners = {name: table for table in passes.candidates for name in table.layout.names}
     if not owners:
         return {}
     policies = {name: passes.summary.policies[name] for name in owners}
@@ -100,21 +99,26 @@ class _Candidate:
             and (values := estimator.formula(terms)) is not None
         }
         value_effect, lift_effect, weight_effect = self._design_effects()
-        headline = Headline(policy.sums, self.log.baseline, passes.scale, value_effect)
         weights = describe_weights(policy, passes.profile.used_rows, passes.setup.tail)
         events = float(overlap.expected_events(policy.sums, self.log.baseline, value_effect))
-        missing_support = self._missing_support(events)
+        support = measure_support(
+            policy, self.log.bucket_weight, events, len(self.audit.unseen), not self.logged_only
+        )
+        headline = Headline(
+            policy.sums, self.log.baseline, passes.scale, value_effect, support.doubtful
+        )
         effects = value_effect, lift_effect, weight_effect
         evaluation = Evaluation(
             name=self.name,
-            overlap=overlap.grade(weights.ess, events, missing_support, passes.effective_units),
+            overlap=overlap.grade(weights.ess, events, support.missing, passes.effective_units),
             value=interval(headline.value()),
             lift=interval(headline.lift(self.alpha, lift_effect)),
             weights=weights,
             estimates={name: percentile_interval(values) for name, values in draws.items()},
             expected_events=events,
             design_effect=value_effect,
-            missing_support=missing_support,
+            missing_support=support.missing,
+            doubtful_support=support.doubtful,
             decomposition=None if self.logged_only else self._decomposition(terms),
             tau_sweep=[] if self.logged_only else self._tau_sweep(terms, resampled),
             shrinkage_sweep=[] if self.logged_only else self._shrinkage_sweep(terms, resampled),
@@ -123,7 +127,7 @@ class _Candidate:
             source=layout.source,
             form=LOGGED_ONLY if self.logged_only else layout.form,
             keys=[key.name for key in layout.keys],
-            clues=self._clues(layout, draws, twin, lift_effect),
+            clues=self._clues(layout, draws, twin, lift_effect, support),
         )
         return Measured(evaluation, draws)
 
@@ -170,38 +174,25 @@ class _Candidate:
 
     def _design_effects(self) -> tuple[float, float, float]:
         """Those of the value, of the lift and of the mean weight."""
-        sums, own, buckets, log = (
-            self.policy.sums,
-            self.log.baseline.sums,
-            self.policy.buckets,
-            self.log,
-        )
-        value, mean, mean_weight = sums.wx / sums.w, own.wx / own.w, sums.w / own.w
-        terms = (buckets.wx - value * buckets.w) / sums.w
-        own_terms = (log.bucket_reward - mean * log.bucket_weight) / own.w
-        squares = (sums.wwxx - 2 * value * sums.wwx + value**2 * sums.ww) / sums.w**2
-        own_squares = (own.wwxx - 2 * mean * own.wwx + mean**2 * own.ww) / own.w**2
-        shared = (sums.wuxx - (value + mean) * sums.wux + value * mean * sums.wu) / (sums.w * own.w)
-        paired_squares = squares + own_squares - 2 * shared
-        effect = self.passes.design_effect
+        log, sums, buckets = self.log, self.policy.sums, self.policy.buckets
+        own, effect = log.baseline.sums, self.passes.design_effect
+        terms = (buckets.wx - sums.mean * buckets.w) / sums.w
+        own_terms = (log.bucket_reward - own.mean * log.bucket_weight) / own.w
+        squares, own_squares = sums.squares(sums.mean) / sums.w**2, own.squares(own.mean) / own.w**2
+        paired = squares + own_squares - 2 * sums.products(sums.mean, own.mean) / (sums.w * own.w)
         return (
             effect(terms, squares),
-            effect(terms - own_terms, paired_squares) if paired_squares > 1e-9 * squares else 1.0,
-            effect(
-                buckets.w - mean_weight * log.bucket_weight,
-                sums.ww - 2 * mean_weight * sums.wu + mean_weight**2 * own.ww,
-            ),
+            effect(terms - own_terms, paired) if paired > 1e-9 * squares else 1.0,
+            effect(buckets.w - sums.w / own.w * log.bucket_weight, sums.weight_squares(own)),
         )
 
-    def _missing_support(self, events: float) -> float:
-        policy, total = self.policy, self.log.baseline.sums.w
-        if policy.supported is not None and not self.logged_only:
-            return float(overlap.exact_deficit(1 - policy.supported / total, events))
-        error = overlap.mean_weight_error(policy.buckets.w, self.log.bucket_weight)
-        return float(overlap.deficit(policy.sums.w / total, error, events))
-
     def _clues(
-        self, layout: Layout, draws: dict[str, Floats], twin: str | None, lift_effect: float
+        self,
+        layout: Layout,
+        draws: dict[str, Floats],
+        twin: str | None,
+        lift_effect: float,
+        support: Support,
     ) -> PolicyClues:
         log, policy = self.log, self.policy
         gains = excess_gains(
@@ -215,7 +206,7 @@ class _Candidate:
             uncovered=policy.uncovered,
             unlisted=policy.unlisted,
             shifted=list(self._shifted(layout)),
-            support_is_exact=policy.supported is not None and not self.logged_only,
+            support_is_exact=support.is_exact,
             lift_design_effect=lift_effect,
             log_evidence=log_evidence(gains),
             twin=twin,

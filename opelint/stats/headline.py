@@ -45,26 +45,43 @@ class Headline:
     baseline: Baseline
     scale: RewardScale
     design_effect: Total = 1.0
+    doubtful: float = 0.0
+    """The share of the candidate's choices that the log may say nothing about."""
 
     def value(self) -> Bounds:
-        estimate, undo = self.sums.wx / self.sums.w, self.scale.orientation.undo
-        ends = undo(self._low(ALPHA)), undo(self._high(ALPHA))
+        estimate, undo = self.sums.mean, self.scale.orientation.undo
+        below, above = self._allowance()
+        high = np.minimum(self._high(ALPHA) + above, self.scale.ceiling)
+        ends = undo(np.maximum(self._low(ALPHA) - below, 0)), undo(high)
         return undo(estimate), np.minimum(*ends), np.maximum(*ends)
 
     def lift(self, alpha: float, design_effect: Total) -> Bounds:
         """The difference from the logged mean, on the same rows."""
         logged = self.baseline.sums
-        mean = logged.wx / logged.w
         event = np.fmax(logged.wwxx / logged.wx, self.scale.tail.unseen(logged.w / self.scale.rows))
         one_event = design_effect * event / logged.w
         z = -ndtri(alpha)
         ends = []
-        for side, reward in ((-1, 0.0), (1, self._imagined_reward())):
+        below, above = self._allowance()
+        for side, reward, allowance in ((-1, 0.0, below), (1, self._imagined_reward(), above)):
             centre, variance = self.paired(reward)
-            reach = one_event + z * np.sqrt(design_effect * variance + one_event**2)
-            ends.append(self.scale.orientation.sign * (centre - mean + side * reach))
-        estimate = self.scale.orientation.sign * (self.sums.wx / self.sums.w - mean)
+            reach = allowance + one_event + z * np.sqrt(design_effect * variance + one_event**2)
+            ends.append(self.scale.orientation.sign * (centre - logged.mean + side * reach))
+        estimate = self.scale.orientation.sign * (self.sums.mean - logged.mean)
         return estimate, np.minimum(*ends), np.maximum(*ends)
+
+    def _allowance(self) -> tuple[Total, Total]:
+        """How far the doubtful choices can move the mean, down and up.
+
+        They are taken to earn within three standard deviations of the rest, and no more than ten
+        times as much.
+        """
+        logged = self.baseline.sums
+        if not self.doubtful:
+            return 0.0, 0.0
+        mean, reach = self.sums.mean, 3 * np.sqrt(logged.squares(logged.mean) / logged.ww)
+        most = 10 * np.fmax(mean, logged.mean)
+        return self.doubtful * np.fmin(mean, reach), self.doubtful * np.fmin(most, reach)
 
     def _padded(self, reward: Total) -> tuple[Total, Total]:
         """The mean and its variance, had there been one more row with this reward."""
@@ -72,17 +89,15 @@ class Headline:
         heaviest = np.where(sums.max_w > 0, sums.max_w, 1.0)
         total = sums.w + heaviest
         mean = (sums.wx + heaviest * reward) / total
-        squares = sums.wwxx - 2 * mean * sums.wwx + mean**2 * sums.ww
-        return mean, np.maximum(squares + (heaviest * (reward - mean)) ** 2, 0) / total**2
+        squares = sums.squares(mean) + (heaviest * (reward - mean)) ** 2
+        return mean, np.maximum(squares, 0) / total**2
 
     def paired(self, reward: Total) -> tuple[Total, Total]:
         """The padded mean, and the variance of its difference from the logged mean."""
         sums, logged = self.sums, self.baseline.sums
         mean, variance = self._padded(reward)
-        own = logged.wx / logged.w
-        own_variance = (logged.wwxx - 2 * own * logged.wwx + own**2 * logged.ww) / logged.w**2
-        shared = sums.wuxx - (mean + own) * sums.wux + mean * own * sums.wu
-        covariance = shared / (logged.w * (sums.w + sums.max_w))
+        own_variance = logged.squares(logged.mean) / logged.w**2
+        covariance = sums.products(mean, logged.mean) / (logged.w * (sums.w + sums.max_w))
         return mean, np.maximum(variance + own_variance - 2 * covariance, 0)
 
     def _imagined_reward(self) -> Total:
@@ -92,20 +107,16 @@ class Headline:
         event_weight = np.nan_to_num(logged.wwx / logged.wx * sums.max_ratio / sums.max_w, nan=1.0)
         event = np.nan_to_num(logged.wwxx / logged.wwx, nan=1.0)
         efficiency = effective_size(sums) / effective_size(logged) / self.design_effect
-        share_of_events = logged.w / self.scale.rows
-        unseen = (
-            self.scale.tail.unseen(efficiency * share_of_events) * sums.ww / sums.w / sums.max_w
-        )
-        return np.fmax(
-            event_weight * np.fmax(event, self.scale.median + unseen), sums.max_wx / sums.max_w
-        )
+        typical_weight = sums.ww / sums.w / sums.max_w
+        unseen = self.scale.tail.unseen(efficiency * logged.w / self.scale.rows) * typical_weight
+        event = event_weight * np.fmax(event, self.scale.median + unseen)
+        return np.fmax(event, sums.max_wx / sums.max_w)
 
     def _low(self, alpha: float) -> Total:
         return self._gamma_quantile(*self._padded(0.0), alpha)
 
     def _high(self, alpha: float) -> Total:
-        high = self._gamma_quantile(*self._padded(self._imagined_reward()), 1 - alpha)
-        return np.minimum(high, self.scale.ceiling)
+        return self._gamma_quantile(*self._padded(self._imagined_reward()), 1 - alpha)
 
     def _gamma_quantile(self, mean: Total, variance: Total, level: float) -> Total:
         variance = variance * self.design_effect

@@ -15,7 +15,8 @@ def grade_model(passes: Passes, facts: ModelFacts, binary: bool) -> ModelFacts:
         return facts
     error = np.float64(sums.squared_error) / sums.weight
     facts = replace(facts, r2=float(1 - error * moments.weight / moments.m2))
-    if not binary:
+    # The histogram cannot rank predictions of 1 and more, which no probabilities have.
+    if not binary or sums.predictions[:, -1].sum() > 0.01 * sums.weight:
         return facts
     misses, hits = sums.predictions
     pairs = misses.sum() * hits.sum()

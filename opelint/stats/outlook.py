@@ -14,6 +14,8 @@ def outlook(planner: Planner) -> str:
     if not planner.log.clues.uncommon_rewards:
         return "Collect a log in which the rewards vary."
     goal: Goal = "moderate" if policy.overlap == "weak" else "lift"
+    if goal == "lift" and math.isnan(planner.log.scale_of_lift):
+        return "Use a longer log: the interval halves with four times the rows."
     need = planner.need(goal)
     if need and goal == "lift" and need.rows <= planner.log.used_rows:
         return (

@@ -1,11 +1,13 @@
 """What the passes over a log found, and what several statistics derive from it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.stats.headline import RewardScale, design_effect
 from opelint.stats.tails import RewardTail, reward_tail
@@ -19,6 +21,7 @@ from opelint.summary.summary import Summary
 @dataclass
 class Passes:
     log: Log
+    candidates: Sequence[KeyedTable]
     profile: Profile
     duplicates: Duplicates
     setup: Setup
@@ -32,7 +35,7 @@ class Passes:
 
     @cached_property
     def clustered(self) -> bool:
-        """Whether any unit has several rows; the count of units is within 5% or exact."""
+        """Whether units have several rows; a count of many units is good to about 3%."""
         units, rows = self.profile.units, self.profile.used_rows
         return self.unit_role is not None and units.count < rows * (
             1 if units.is_complete else 0.97

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from opelint.arrays import Floats
 from opelint.options.plan import DEFAULT_LIFT, DEFAULT_POWER
-from opelint.stats import overlap
+from opelint.stats import overlap, support
 from opelint.stats.grades import MIN_ESS, MIN_UNITS, MODERATE_EVENTS, STRONG_EVENTS
 from opelint.stats.headline import ALPHA, Headline, interval
 from opelint.stats.passes import Passes
@@ -103,10 +103,9 @@ class Planner:
         squares = rest**2 * logged.ww + 2 * rest * BLENDS * own.sums.wu + BLENDS**2 * own.sums.ww
         sums = replace(logged, w=rest * logged.w + BLENDS * own.sums.w, ww=squares)
         events = overlap.expected_events(sums, log.baseline, self._design_effect)
-        error = BLENDS * overlap.mean_weight_error(own.buckets.w, log.bucket_weight)
-        missing = overlap.deficit(sums.w / logged.w, error, events)
-        if self.policy.clues.support_is_exact:
-            missing = overlap.exact_deficit(BLENDS * self.policy.missing_support, events)
+        error = BLENDS * support.mean_weight_error(own.buckets.w, log.bucket_weight)
+        missing = support.deficit(sums.w / logged.w, error, events)
+        missing += support.counted_deficit(BLENDS * self.policy.doubtful_support)
         ess, units = overlap.effective_size(sums), passes.effective_units
         for at, share in enumerate(BLENDS.tolist()):
             if overlap.grade(ess[at], events[at], missing[at], units) != "weak":
@@ -136,7 +135,7 @@ class Planner:
 
     def _rows_for_lift(self, logger: Logger, z: float) -> Floats:
         variance, events = self._lift_variance, self.policy.expected_events
-        size = self.lift * abs(np.float64(self.log.mean_reward)) * logger.baseline_share
+        size = self.lift * np.float64(self.log.scale_of_lift) * logger.baseline_share
         errors = ndtri(self.power) - ndtri(ALPHA / self.candidates)
         noise = self._reward_doubt + logger.doubt + 4 / (events + _TRUSTED_EVENTS)
         rows: Floats = variance * (logger.inefficiency - 1) * (errors / size) ** 2
@@ -154,9 +153,8 @@ class Planner:
         """A row's variance of the lift, for each unit of inefficiency beyond 1."""
         baseline, events = self.passes.summary.log.baseline, self.policy.expected_events
         logged, sums = baseline.sums, self._sums.sums
-        mean = logged.wx / logged.w
-        of_log = (logged.wwxx - 2 * mean * logged.wwx + mean**2 * logged.ww) / logged.w
-        _, paired = Headline(sums, baseline, self.passes.scale).paired(sums.wx / sums.w)
+        of_log = logged.squares(logged.mean) / logged.w
+        _, paired = Headline(sums, baseline, self.passes.scale).paired(sums.mean)
         own = np.nan_to_num(paired * logged.w / (self._today.inefficiency.item() - 1), posinf=0)
         blended = (events * own + _TRUSTED_EVENTS * of_log) / (events + _TRUSTED_EVENTS)
         return float(blended * self.policy.clues.lift_design_effect)
@@ -204,9 +202,9 @@ class Planner:
         believed = mass * np.minimum(1, 0.05 * self.log.used_rows / weights)
         chance = np.sqrt(np.dot(believed, np.minimum(weights / self.log.used_rows, 0.05)))
         seen = believed.sum() + chance
-        audit = self.policy.clues.audit
-        listed = audit.unseen_total / max(audit.contexts, 1)
-        return float(min(1, max(1 - seen, listed, self.policy.missing_support, 0)))
+        return float(
+            min(1, max(1 - seen, self.policy.doubtful_support, self.policy.missing_support))
+        )
 
     @cached_property
     def _loggers(self) -> dict[Traffic, Logger]:
@@ -218,7 +216,7 @@ class Planner:
         occupied = np.flatnonzero(squares)
         propensity, squares = PROPENSITY_BINS.centres[occupied], squares[occupied]
         audit = self.policy.clues.audit
-        actions = max(self.log.actions, audit.actions)
+        actions = max(self.log.actions, audit.actions.count)
         of_uniform = scale * (squares * propensity / (rest * propensity + share / actions)).sum(
             axis=1
         )
@@ -231,7 +229,7 @@ class Planner:
             "candidate": 1 / SHARES,
         }
         seen: dict[Traffic, Floats] = {"uniform": of_uniform, "candidate": of_candidate}
-        of_unseen = audit.unseen_squares / (audit.squares or 1)
+        of_unseen = audit.unseen_squares / (audit.squares or 1) * bool(self.policy.missing_support)
         loggers = {}
         for traffic, ceiling in ceilings.items():
             unseen = max(self._unseen, of_unseen if traffic == "uniform" else 0)

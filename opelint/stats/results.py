@@ -94,6 +94,14 @@ class LogFacts:
     clues: "LogClues" = field(repr=False, compare=False)
 
     @property
+    def scale_of_lift(self) -> float:
+        """What a relative lift is relative to; undefined if the mean reward may be 0."""
+        return abs(self.mean_reward) if self.value.low > 0 or self.value.high < 0 else math.nan
+
+    def has(self, role: str) -> bool:
+        return role in self.columns and role not in self.clues.empty_roles
+
+    @property
     def rows_per_day(self) -> float:
         return self.used_rows / self.days if self.days > 0 else math.nan
 
@@ -192,6 +200,8 @@ class Evaluation:
     design_effect: float
     missing_support: float
     """The share of its probability on actions that the logger never takes; 0 if none shows."""
+    doubtful_support: float
+    """A smaller or less certain such share, which the value and the lift are widened for."""
     decomposition: Decomposition | None
     tau_sweep: list[TauPoint]
     shrinkage_sweep: list[ShrinkagePoint]

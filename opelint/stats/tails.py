@@ -13,8 +13,8 @@ from opelint.summary.sums import Total
 
 MIN_DISTINCT = 10
 MIN_FITTED = 8
-CAPPED = 3
-"""So many rows at the very largest reward show that it is a limit, with no tail beyond."""
+MIN_LEVELS = 6
+"""Ratings and a few price points have no tail; nor have rewards that pile up at a cap."""
 MAX_POWER = 0.9
 
 
@@ -33,6 +33,10 @@ class RewardTail:
     """The share of all rewards' distance from the median that the largest holds."""
     effective_rows: float
     """How many rows, in effect, make up the variance."""
+    large: float
+    """The size of the rewards that make up the variance."""
+    large_events: float
+    """How many of them the log holds, in effect."""
     mu: float = -math.inf
     sigma: float = 0.0
     cautious_sigma: float = 0.0
@@ -64,27 +68,37 @@ class RewardTail:
     def unseen(self, efficiency: Total) -> Total:
         """The one reward that makes up for the tail missed by this share of the events.
 
-        The factors are set in `benchmarks/calibration.py`'s worlds. Lighter tails than a
-        log-normal with σ ≈ 1 get less than the row by which every headline is padded anyway.
+        The factors are set in `benchmarks/calibration.py`'s worlds.
         """
         events, sigma = np.maximum(self.events * efficiency, 2), self.cautious_sigma
         z = -ndtri(1 / events)
         excess = np.exp(sigma**2 / 2) * ndtr(sigma - z) * events - np.exp(sigma * z)
         beyond_power = max(0.0, self.power / (1 - self.power) - 0.5) * events**self.power
-        return np.maximum(2 * np.exp(self.mu) * excess, 3 * self.power_scale * beyond_power)
+        beyond = np.maximum(2 * np.exp(self.mu) * excess, 3 * self.power_scale * beyond_power)
+        # A large reward that the log does hold may still have missed the candidate's rows.
+        return np.maximum(
+            beyond, self.large * np.sqrt(np.minimum(self.large_events * efficiency, 1))
+        )
 
 
 def reward_tail(sums: LogSums, moments: Moments) -> RewardTail:
     top = np.sort(sums.reward_tail.values)[::-1]
     top, events, baseline = top[top > 0], sums.events, sums.baseline
-    largest = float(top.max(initial=0.0))
+    # An order's value is often copied to every slot of its impression, and counts once.
+    ties = np.unique(top, return_counts=True)[1][::-1][:MIN_LEVELS]
+    bounded = len(ties) < MIN_LEVELS or ties[0] > 2 * ties[1:].max()
+    copies = 1 if bounded else int(ties.min())
+    top, events, largest = top[::copies], events // copies, float(top.max(initial=0.0))
+    squares, cubes = np.sum(top**2), np.sum(top**3)
     facts = (
         events,
         largest,
-        float(np.nan_to_num(largest / baseline.distance)),
+        float(np.nan_to_num(copies * largest / baseline.distance)),
         float(np.float64(moments.m2) ** 2 / moments.m4 * baseline.rows / moments.weight),
+        float(np.nan_to_num(cubes / squares)),
+        float(np.nan_to_num(squares * (squares / cubes) ** 2)),
     )
-    if len(top) <= CAPPED or top[CAPPED - 1] == largest:
+    if bounded:
         return RewardTail(*facts)
     logs = np.log(top[: max(MIN_FITTED, min(events // 2, int(5 * math.sqrt(events))))])
     # Blom's normal scores of the largest ranks.

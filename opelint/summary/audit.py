@@ -7,20 +7,27 @@ import numpy as np
 
 from opelint.arrays import Bools, Floats
 from opelint.errors import OpelintError
+from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING, id_labels
 from opelint.inputs.keyed import ACTION
 from opelint.inputs.scan import ROW
 from opelint.summary.cells import Cells
 from opelint.summary.index import ABSENT
 from opelint.summary.lookup import Listing, Lookup
-from opelint.summary.merging import SHOWN_ROWS, Mergeable, Offenders, Span, merged_by, scatter
-from opelint.words import figure, quoted
+from opelint.summary.merging import (
+    SHOWN_ROWS,
+    Distinct,
+    Mergeable,
+    Offenders,
+    Span,
+    scatter,
+)
+from opelint.summary.profile import BUCKETS
+from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
+from opelint.words import count, figure, quoted
 
 SLACK = 1e-6
 """Float32 arithmetic can put a probability this far above 1."""
-ROUNDING = 0.005
-"""Three significant digits can move a sum this far."""
-MAX_ROUNDING = 0.02
 
 
 @dataclass
@@ -40,17 +47,17 @@ class Audit(Mergeable):
     action_span: Span
     unseen: dict[str, float]
     """The probability of actions that the log lacks, summed over contexts; the largest few."""
-    unseen_total: float
     unseen_squares: float
     squares: float
     """Of the probabilities, which is the larger the more the policy concentrates."""
-    actions: int = merged_by(max)
+    actions: Distinct
 
 
 def audit_policies(lookup: Lookup, cells: Cells) -> dict[str, Audit]:
     """Audit each policy, and zero what is no probability, so that sums stay finite."""
     unseen = _unseen_entries(lookup, cells)
     key_spans = {alias: Span.of(codes) for alias, codes in lookup.key_codes.items()}
+    actions = Distinct.of(mix(lookup.actions.keys), BUCKETS)
     audits: dict[str, Audit] = {}
     for values, listing in zip(lookup.values, lookup.listings, strict=True):
         rows, given = listing.frame[ROW].to_numpy(), listing.values
@@ -72,11 +79,10 @@ def audit_policies(lookup: Lookup, cells: Cells) -> dict[str, Audit]:
             repeated=_repeats(lookup, listing),
             key_spans=key_spans,
             action_span=Span.of(lookup.actions.keys),
-            unseen=_unseen_demand(lookup, values, unseen),
-            unseen_total=float(values[:-1][unseen].sum()),
+            unseen=_note_unseen(lookup, listing.name, values, unseen),
             unseen_squares=float(np.square(values[:-1][unseen]).sum()),
             squares=float(np.dot(values, values)),
-            actions=len(lookup.actions),
+            actions=actions,
         )
     return audits
 
@@ -88,7 +94,8 @@ def audit_predictions(lookup: Lookup) -> None:
     if unreadable := Offenders.of(~np.isfinite(listing.values), rows):
         raise OpelintError(
             f"{layout.source}: column 'prediction' is empty or not a number in "
-            f"{unreadable.count:,} rows, first in row {unreadable.rows[0]:,}. Fill or drop them."
+            f"{count(unreadable.count, 'row')}, first in row {unreadable.rows[0]:,}. "
+            "Fill or drop them."
         )
     if repeated := _repeats(lookup, listing):
         row, entry = repeated.examples[0]
@@ -131,12 +138,14 @@ def _sums(lookup: Lookup, listing: Listing) -> tuple[Offenders, Span]:
     if not np.isfinite(values).all():
         values = np.where(np.isfinite(values), values, 0)
     sums = scatter(listing.context, values, size)
-    wrong = (sums > 1 + ROUNDING) | (sums < 1 - ROUNDING)
+    wrong = (sums > 1 + SUM_TOLERANCE) | (sums < 1 - SUM_TOLERANCE)
     if not wrong.any():
         return Offenders(), Span()
     entries = scatter(listing.context, None, size)
     # Each of a key's entries may be off by half a unit in its last saved place.
-    allowed = np.minimum(entries * _last_place(values) / 2, MAX_ROUNDING)
+    last_place, suspect = np.ones(size), wrong.take(listing.context)
+    np.minimum.at(last_place, listing.context[suspect], _last_places(values[suspect]))
+    allowed = np.minimum(entries * last_place / 2, PROPENSITY_TOLERANCE)
     wrong &= (entries > 0) & (np.abs(sums - 1) > allowed - 1e-9)
     first = np.full(size, len(values))
     np.minimum.at(first, listing.context, np.arange(len(values)))
@@ -150,11 +159,12 @@ def _sums(lookup: Lookup, listing: Listing) -> tuple[Offenders, Span]:
     return Offenders.of(guilty, listing.frame[ROW].to_numpy(), show), Span.of(sums[wrong])
 
 
-def _last_place(values: Floats) -> float:
-    for decimals in range(2, 9):
-        if np.allclose(values, values.round(decimals), rtol=1e-6, atol=0):
-            return 10.0**-decimals
-    return 0.0
+def _last_places(values: Floats) -> Floats:
+    """The size of each value's last decimal, from 0.01 down; 0 if it has many."""
+    places = np.zeros(len(values))
+    for decimals in range(8, 1, -1):
+        places[np.isclose(values, values.round(decimals), rtol=1e-6, atol=0)] = 10.0**-decimals
+    return places
 
 
 def _unseen_entries(lookup: Lookup, cells: Cells) -> Bools:
@@ -170,8 +180,13 @@ def _unseen_entries(lookup: Lookup, cells: Cells) -> Bools:
     return unseen
 
 
-def _unseen_demand(lookup: Lookup, values: Floats, unseen: Bools) -> dict[str, float]:
+def _note_unseen(lookup: Lookup, name: str, values: Floats, unseen: Bools) -> dict[str, float]:
+    """The most wanted of the unseen actions, which the lookup keeps for the Summary to weigh."""
     entries = np.flatnonzero(unseen)
     demand = scatter(lookup.entry_action.take(entries), values.take(entries), len(lookup.actions))
     wanted = heapq.nlargest(SHOWN_ROWS + 1, np.flatnonzero(demand).tolist(), key=demand.item)
+    if wanted:
+        entries = entries[np.isin(lookup.entry_action.take(entries), wanted)]
+        contexts = lookup.entry_context.take(entries)
+        lookup.on_unseen[name] = scatter(contexts, values.take(entries), len(lookup.contexts) + 1)
     return {lookup.action_labels[action]: demand.item(action) for action in wanted}

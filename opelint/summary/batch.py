@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Floats, Hashes, Ints
-from opelint.inputs.ids import GOLDEN, MISSING, id_codes, id_labels, mix
+from opelint.inputs.hashing import GOLDEN, mix
+from opelint.inputs.ids import MISSING, id_codes, id_labels, optional_codes
 from opelint.inputs.scan import ROW
 
 FOLDS = 5
+OPTIONAL_IDS = ("position", "event_id", "cluster", "served_action")
 UNITS = ("cluster", "event_id", ROW)
 MAX_MAGNITUDE = 1e30
 """Larger rewards and row weights, and smaller propensities than its inverse, would overflow."""
@@ -41,7 +43,8 @@ class Batch:
 
     def codes(self, column: str) -> Ints:
         if column not in self._codes:
-            self._codes[column] = id_codes(self.frame[column])
+            read = optional_codes if column in OPTIONAL_IDS else id_codes
+            self._codes[column] = read(self.frame[column])
         return self._codes[column]
 
     def numbers(self, column: str) -> Floats:

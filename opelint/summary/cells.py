@@ -33,6 +33,7 @@ class Cells:
         self.actions, self.action = Index.of(tally.keys[1])
         self._cells, _ = Index.of(pair(self.position, self.action, len(self.actions)))
         self._labels = tally.labels
+        self.has_positions = "position" in tally.labels.columns
         self.fold_weight, self.fold_reward = tally.sums[:, :FOLDS], tally.sums[:, FOLDS:]
         self.weight: Floats = self.fold_weight.sum(axis=1)
         self.reward: Floats = self.fold_reward.sum(axis=1)

@@ -17,7 +17,7 @@ from opelint.errors import OpelintError
 from opelint.inputs.scan import Scan, numbered
 from opelint.inputs.table import Table, count_rows
 from opelint.options.check import RunOptions
-from opelint.summary.engine import PARTITION, Engine, Piece, Streamer, with_partition
+from opelint.summary.engine import PARTITION, Engine, Piece, Streamer, with_hash_partition
 from opelint.summary.merging import merge
 
 try:
@@ -163,7 +163,7 @@ def _merge_all(*results: Any) -> Any:
 
 
 def _spread(piece: pl.LazyFrame, keys: _Opaque, partitions: int) -> list[pl.DataFrame]:
-    frame = with_partition(piece, keys.value, partitions).collect()
+    frame = with_hash_partition(piece, keys.value, partitions).collect()
     parts = frame.partition_by(PARTITION, as_dict=True, include_key=False)
     return [parts.get((part,), frame.drop(PARTITION).clear()) for part in range(partitions)]
 

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Ints
-from opelint.inputs.ids import MISSING, combine, id_codes, id_text
+from opelint.inputs.hashing import combine
+from opelint.inputs.ids import MISSING, id_text, optional_codes
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW, Scan
 from opelint.summary.engine import Engine, Streamer
@@ -37,7 +38,9 @@ class _Suspects(Mergeable):
 def find_duplicates(engine: Engine, log: Log) -> Duplicates:
     if "event_id" not in log.roles:
         return Duplicates()
-    ids = {role: log.column(role) for role in ("event_id", "position") if role in log.roles}
+    ids: dict[str, pl.Expr] = {
+        role: log.column(role) for role in ("event_id", "position") if role in log.roles
+    }
     key = pl.struct(column.alias(role) for role, column in ids.items()).map_batches(
         _key, pl.Int64, is_elementwise=True
     )
@@ -59,7 +62,7 @@ def find_duplicates(engine: Engine, log: Log) -> Duplicates:
 
 
 def _key(rows: pl.Series) -> pl.Series:
-    codes = [id_codes(column) for column in rows.struct.unnest()]
+    codes = [optional_codes(column) for column in rows.struct.unnest()]
     return pl.Series(np.where(codes[0] == MISSING, MISSING, combine(codes, len(rows))))
 
 

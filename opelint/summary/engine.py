@@ -15,7 +15,8 @@ import polars as pl
 
 from opelint import progress
 from opelint.errors import OpelintError
-from opelint.inputs.ids import combine, id_codes, mix
+from opelint.inputs.hashing import combine, mix
+from opelint.inputs.ids import id_codes
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.table import Table
 from opelint.options.check import RunOptions
@@ -98,7 +99,7 @@ class Engine:
         if partitions == 1:
             return [frame]
         folder = Path(self.resources.enter_context(TemporaryDirectory(prefix="opelint-")))
-        spread = with_partition(frame, keys, partitions)
+        spread = with_hash_partition(frame, keys, partitions)
         with scan.table.reading():
             try:
                 spread.sink_ipc(pl.PartitionBy(folder, key=PARTITION, include_key=False))
@@ -136,7 +137,7 @@ def key_codes(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     return pl.Series(combine([id_codes(frame[key]) for key in keys], frame.height))
 
 
-def with_partition(frame: pl.LazyFrame, keys: Sequence[str], partitions: int) -> pl.LazyFrame:
+def with_hash_partition(frame: pl.LazyFrame, keys: Sequence[str], partitions: int) -> pl.LazyFrame:
     def partition(rows: pl.Series) -> pl.Series:
         hashes = mix(key_codes(rows.struct.unnest(), keys).to_numpy())
         return pl.Series((hashes % np.uint64(partitions)).astype(np.uint32))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opelint.arrays import Ints
-from opelint.inputs.ids import GOLDEN
+from opelint.inputs.hashing import GOLDEN
 
 ABSENT = -1
 """The number of a code that is not there. As an index it picks the last element, so tables

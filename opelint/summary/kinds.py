@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from opelint.arrays import Bools, Floats, Ints
-from opelint.inputs.ids import GOLDEN
+from opelint.inputs.hashing import GOLDEN
 from opelint.summary.batch import Batch
 from opelint.summary.index import GLANCE, Index
 from opelint.summary.merging import scatter

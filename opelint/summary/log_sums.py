@@ -93,7 +93,9 @@ class LogSums(Mergeable):
         probe = rows.weighted(inverse)
         suspect = rows.of_suspects(rows.weighted(distance))
         if rows.incomplete is not None:
-            suspect["incomplete"] = np.nansum(np.abs(rows.incomplete.reward - setup.median))
+            suspect["incomplete"] = rows.of_incomplete(
+                np.abs(rows.incomplete.reward - setup.median)
+            )
         columns = [
             np.ones(len(reward)),
             rows.weighted(rows.x),

@@ -9,7 +9,8 @@ import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.errors import OpelintError
-from opelint.inputs.ids import combine, id_codes, id_labels
+from opelint.inputs.hashing import combine
+from opelint.inputs.ids import MISSING, id_codes, id_labels
 from opelint.inputs.keyed import ACTION, POLICY, Layout, value
 from opelint.inputs.scan import ROW
 from opelint.summary.batch import Batch
@@ -55,7 +56,9 @@ class Lookup:
         for values, covers, listing in zip(self.values, self.covers, self.listings, strict=True):
             values[listing.entry] = listing.values
             covers[listing.context] = True
-        self.covers_all = self.covers[:, :-1].all(axis=1)
+        self.covers_all = [bool(covers[:-1].all()) for covers in self.covers]
+        self.on_unseen: dict[str, Floats] = {}
+        """Per context, the probability of the few most wanted actions that the log lacks."""
 
     def _listings(self, frame: pl.DataFrame, context: Ints, entry: Ints) -> Iterator[Listing]:
         if not self.layout.stacked or len(self.names) == 1:
@@ -71,6 +74,9 @@ class Lookup:
         """Each row's context, and the entry of its logged action."""
         keys = [batch.codes(key.alias) for key in self.layout.keys]
         context = self.contexts.find(combine(keys, len(batch)))
+        if any(key.alias == "event_id" for key in self.layout.keys):
+            # Rows that lack an event id are not all one event.
+            context[batch.codes("event_id") == MISSING] = ABSENT
         return context, self.entry_of(context, self.actions.find(batch.action))
 
     def entry_of(self, context: Ints, action: Ints) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Floats, Hashes, Ints
-from opelint.inputs.ids import combine
+from opelint.inputs.hashing import combine
 from opelint.summary.index import Index
 
 SHOWN_ROWS = 5

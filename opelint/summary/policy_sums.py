@@ -57,6 +57,10 @@ class PolicySums(Mergeable):
     uncovered: Offenders
     unlisted: int
     """Rows whose logged action has no entry."""
-    supported: float | None
-    """The summed probability of actions that the logger could take, where the log tells."""
+    on_unseen: float
+    """The probability of the few most wanted actions that the log lacks, summed over rows."""
+    against_certainty: float
+    """Likewise, that of other actions than the logged one, where its propensity is 1."""
+    supported: float
+    """The probability of actions that the logger could take; NaN unless every row tells."""
     heaviest: list[HeavyRow] = merged_by(heaviest_of)

@@ -8,7 +8,7 @@ import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.errors import OpelintError
-from opelint.inputs.columns import require
+from opelint.inputs.columns import REQUIRED, require
 from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log, no_rows
 from opelint.inputs.table import named
@@ -35,6 +35,7 @@ EXACT_ROWS = 2**20
 """Quantiles are exact up to this many rows."""
 HOUR = 3_600_000_000
 SEGMENT = "segment"
+UNIT_GROUPS = 512
 MIN_USABLE = 0.999
 
 
@@ -56,11 +57,13 @@ class Profile(Mergeable):
     row_weight_span: Span
     units: Distinct
     cell_tally: Tally
+    empty_roles: set[str] = merged_by(set.intersection)
     sample: pl.DataFrame = merged_by(lambda left, right: pl.concat([left, right]))
     time_span: Span = field(default_factory=Span)
     hours: Tally | None = None
     """Per hour: the sums of row weight, of weighted reward and of squared row weight."""
     segments: Tally | None = None
+    """Per segment: its rows in each of a few groups of units, which shows if it has few units."""
 
     @cached_property
     def cells(self) -> Cells:
@@ -102,6 +105,8 @@ def segment_column(log: Log, by: str | None) -> dict[str, pl.Expr]:
     if by is None:
         return {}
     column = require(log.table, by, "--by")
+    if column in (log.roles[role] for role in REQUIRED):
+        raise OpelintError(f"--by cannot be '{column}': a segment is known before the decision.")
     if log.table.schema[column].is_nested():
         raise OpelintError(f"{log.name}: column '{column}' holds lists, and --by needs one value.")
     return {SEGMENT: named(column)}
@@ -129,15 +134,18 @@ def _profile(
         row_weight_span=Span(1.0, 1.0) if weights is None else Span.of(weights),
         units=Distinct.of(batch.unit, BUCKETS + 1),
         cell_tally=tally_cells(batch, weights),
+        empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
         sample=_sample(batch, share),
     )
     if batch.has("timestamp"):
         profile.time_span, profile.hours = _times(batch)
     if batch.has(SEGMENT):
-        segments, _ = Index.of(batch.codes(SEGMENT))
+        segments, segment = Index.of(batch.codes(SEGMENT))
         _limit_segments(len(segments), by)
         labels = batch.labels(SEGMENT, segments.firsts).to_frame()
-        profile.segments = Tally([segments.keys], np.zeros((len(segments), 0)), labels)
+        groups = segment * UNIT_GROUPS + (batch.unit.view(np.int64) & (UNIT_GROUPS - 1))
+        rows = scatter(groups, None, len(segments) * UNIT_GROUPS).reshape(-1, UNIT_GROUPS)
+        profile.segments = Tally([segments.keys], rows, labels)
     return profile
 
 

@@ -4,15 +4,17 @@ import json
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import PurePath
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from opelint.arrays import Ints
 from opelint.errors import OpelintError
-from opelint.inputs.ids import MISSING, combine, mix
+from opelint.inputs.hashing import combine, mix
+from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log
+from opelint.inputs.scan import ROW
 from opelint.summary.batch import Batch
 from opelint.summary.engine import Engine
 from opelint.summary.index import ABSENT, Index
@@ -21,8 +23,11 @@ from opelint.words import moment
 
 FORMAT = 1
 PROBES = 128
-SAME_FILE = 0.9
-"""Rows of unrelated logs match by number now and then; this share of them does not."""
+SAME_LOG = 0.9
+"""Unrelated logs may number their rows or events alike, but do not agree in this share of them."""
+_ANCHORS = ("event_id", "timestamp", ROW)
+
+Probe = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,12 @@ class Fingerprint:
     """A log's period and a few of its rows. It is stored in policy files, as JSON."""
 
     source: str
-    rows: int
-    timed: bool
-    probes: list[tuple[int, int]]
-    """A row's time in microseconds, or else its number, and a hash of its decision. The first
-    and the last row are among them."""
+    period: tuple[int, int] | None
+    """In microseconds."""
+    anchor: str
+    """What finds a row again: the first of event id, time and row number that the log has."""
+    probes: list[Probe]
+    """A row's anchor and a hash of its decision. The earliest and the latest are among them."""
     format: int = FORMAT
 
     def to_json(self) -> str:
@@ -44,9 +50,12 @@ class Fingerprint:
     def from_json(cls, text: str, where: str) -> Self:
         try:
             fields = json.loads(text)
-            probes = np.array(fields.pop("probes"), dtype=np.int64).reshape(-1, 2)
-            found = cls(**fields, probes=[(when, what) for when, what in probes.tolist()])
-            if found.format == FORMAT and found.probes:
+            probes = np.array(fields.pop("probes"), dtype=np.int64).reshape(-1, 2).tolist()
+            if fields["period"] is not None:
+                start, end = map(int, fields["period"])
+                fields["period"] = start, end
+            found = cls(**fields, probes=[(anchor, decision) for anchor, decision in probes])
+            if found.format == FORMAT and found.probes and found.anchor in _ANCHORS:
                 return found
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
             pass
@@ -66,59 +75,75 @@ class Training:
 
 
 def take_fingerprint(engine: Engine, log: Log, profile: Profile) -> Fingerprint:
-    timed = bool(profile.time_span)
-    step = partial(_probes, log.missing_reward, timed, PROBES / max(profile.used_rows, 1))
+    anchor, times = next(name for name in _ANCHORS if _has(log, profile, name)), profile.time_span
+    step = partial(_probes, log.missing_reward, anchor, PROBES / max(profile.used_rows, 1))
     found = engine.fold("Fingerprinting", log.scan(["timestamp"]), step) or {}
-    ends = sorted(found["ends"])
+    ends = [probe for _, probe in sorted(found["ends"])]
     probes = sorted({*found["sample"], *ends[:1], *ends[-1:]})
-    return Fingerprint(PurePath(log.name).name, profile.rows, timed, probes)
+    period = (int(times.low), int(times.high)) if times else None
+    return Fingerprint(PurePath(log.name).name, period, anchor, probes)
 
 
 def recognise_rows(engine: Engine, log: Log, profile: Profile, known: Fingerprint) -> Training:
-    when, what = np.array(known.probes, dtype=np.int64).T
-    period = [moment(int(time)) if known.timed else None for time in (when.min(), when.max())]
-    if known.timed and not profile.time_span:
-        return Training(known.source, period[0], period[1], None)
-    low, high = (
-        (profile.time_span.low, profile.time_span.high) if known.timed else (1, profile.rows)
-    )
-    shares_rows = bool(when.min() <= high and low <= when.max())
-    inside = (low <= when) & (when <= high)
-    if shares_rows and inside.any():
-        wanted, _ = Index.of(combine([when[inside], what[inside]], 0))
-        step = partial(_matches, log.missing_reward, known.timed, wanted)
-        matched = len(set(engine.fold("Comparing", log.scan(["timestamp"]), step) or []))
-        shares_rows = matched > 0 if known.timed else matched >= SAME_FILE * len(wanted)
-    return Training(known.source, period[0], period[1], shares_rows)
+    start, end = map(moment, known.period) if known.period else (None, None)
+    return Training(known.source, start, end, _shares_rows(engine, log, profile, known))
+
+
+def _shares_rows(engine: Engine, log: Log, profile: Profile, known: Fingerprint) -> bool | None:
+    times, overlaps = profile.time_span, None
+    if known.period and times:
+        overlaps = known.period[0] <= times.high and times.low <= known.period[1]
+    if overlaps is False or not _has(log, profile, known.anchor):
+        return overlaps
+    anchors, decisions = np.array(known.probes, dtype=np.int64).T
+    wanted = Index.of(anchors)[0], Index.of(combine([anchors, decisions], len(anchors)))[0]
+    step = partial(_matches, log.missing_reward, known.anchor, wanted)
+    found = engine.fold("Comparing", log.scan(["timestamp"]), step) or {}
+    anchored, matched = (len(set(found[kind])) for kind in ("anchored", "matched"))
+    if known.anchor == "timestamp":
+        return matched > 0 or not ((times.low <= anchors) & (anchors <= times.high)).any()
+    if matched and matched >= SAME_LOG * anchored:
+        return True
+    # Sorting or filtering a log changes its row numbers, so they cannot clear it.
+    return None if known.anchor == ROW else False
+
+
+def _has(log: Log, profile: Profile, anchor: str) -> bool:
+    if anchor == "timestamp":
+        return bool(profile.time_span)
+    return anchor == ROW or (anchor in log.roles and anchor not in profile.empty_roles)
 
 
 def _identify(
-    missing_reward: float | None, timed: bool, frame: pl.DataFrame
+    missing_reward: float | None, anchor: str, frame: pl.DataFrame
 ) -> tuple[Batch, Ints, Ints]:
+    """The rows that have an anchor, their anchors, and the hashes of their decisions."""
     batch = Batch(frame, missing_reward).usable()
-    if timed:
-        batch = batch.where(batch.codes("timestamp") != MISSING)
+    batch = batch.where(batch.codes(anchor) != MISSING)
     propensity = batch.propensity.astype(np.float32).view(np.int32).astype(np.int64)
     decision = mix(combine([batch.action, batch.position, propensity], len(batch)))
-    return (
-        batch,
-        batch.codes("timestamp" if timed else "row"),
-        (decision >> np.uint64(40)).view(np.int64),
-    )
+    return batch, batch.codes(anchor), (decision >> np.uint64(40)).view(np.int64)
 
 
 def _probes(
-    missing_reward: float | None, timed: bool, share: float, frame: pl.DataFrame
-) -> dict[str, list[tuple[int, int]]]:
-    batch, when, what = _identify(missing_reward, timed, frame)
-    ends = [when.argmin(), when.argmax()] if len(batch) else []
-    chosen = {"sample": list(np.flatnonzero(batch.sample(share))), "ends": ends}
-    return {kind: [(when.item(at), what.item(at)) for at in rows] for kind, rows in chosen.items()}
+    missing_reward: float | None, anchor: str, share: float, frame: pl.DataFrame
+) -> dict[str, list[Any]]:
+    batch, anchors, decisions = _identify(missing_reward, anchor, frame)
+    order = batch.codes("timestamp" if batch.has("timestamp") else ROW)
+    ends = [order.argmin(), order.argmax()] if len(batch) else []
+    sample = np.flatnonzero(batch.sample(share))
+    return {
+        "sample": [(anchors.item(at), decisions.item(at)) for at in sample],
+        "ends": [(order.item(at), (anchors.item(at), decisions.item(at))) for at in ends],
+    }
 
 
 def _matches(
-    missing_reward: float | None, timed: bool, wanted: Index, frame: pl.DataFrame
-) -> list[int]:
-    _, when, what = _identify(missing_reward, timed, frame)
-    found = wanted.find(combine([when, what], len(when)))
-    return list(set(found[found != ABSENT].tolist()))
+    missing_reward: float | None, anchor: str, wanted: tuple[Index, Index], frame: pl.DataFrame
+) -> dict[str, list[int]]:
+    """The probes' anchors that occur in a batch, and those that occur with their decision."""
+    _, anchors, decisions = _identify(missing_reward, anchor, frame)
+    known = wanted[0].find(anchors) != ABSENT
+    anchors, decisions = anchors[known], decisions[known]
+    same = wanted[1].find(combine([anchors, decisions], len(anchors))) != ABSENT
+    return {"anchored": np.unique(anchors).tolist(), "matched": np.unique(anchors[same]).tolist()}

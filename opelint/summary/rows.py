@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from opelint.arrays import Bools, Floats, Ints
 from opelint.inputs.scan import ROW
 from opelint.summary.batch import UNITS, Batch
@@ -55,6 +57,13 @@ class Rows:
         return scatter(
             groups, self.kinds.count if values is None else self.kinds.counted(values), size
         )
+
+    def of_incomplete(self, values: Floats) -> float:
+        """The sum of a value per incomplete row, with such row weights as can be read."""
+        weight = self.incomplete.row_weight if self.incomplete else None
+        if weight is not None:
+            values = values * np.where(weight > 0, weight / self.setup.mean_row_weight, 1)
+        return float(np.nansum(values))
 
     def of_suspects(self, values: Floats) -> dict[str, float]:
         """The sum of `values` over the rows that each fault concerns."""

@@ -44,7 +44,8 @@ class Orientation:
         if not span:
             return cls(0.0, 1)
         left_skewed = moments.m3 < -1e-9 * moments.m2**1.5 / math.sqrt(moments.weight)
-        return cls(span.high, -1) if left_skewed else cls(span.low, 1)
+        # Where every row is a click, the reward that was not seen is a miss.
+        return cls(span.high, -1) if left_skewed or span.low == span.high == 1 else cls(span.low, 1)
 
     def apply(self, reward: Total) -> Total:
         return reward - self.origin if self.sign > 0 else self.origin - reward

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opelint.arrays import Floats, Ints
+from opelint.arrays import Bools, Floats, Ints
 from opelint.summary.kinds import Kinds
 from opelint.summary.merging import Mergeable, merged_by, scatter
 
@@ -33,6 +33,24 @@ class WeightSums(Mergeable):
     max_ratio: Total = merged_by(np.maximum)
     """The largest importance weight, before `u`."""
 
+    @property
+    def mean(self) -> Total:
+        """Of `x`, weighted by `w`: SNIPS."""
+        return self.wx / self.w
+
+    def squares(self, centre: Total) -> Total:
+        """Σ w²(x − centre)²"""
+        return self.wwxx - 2 * centre * self.wwx + centre**2 * self.ww
+
+    def products(self, centre: Total, other: Total) -> Total:
+        """Σ w·u·(x − centre)(x − other)"""
+        return self.wuxx - (centre + other) * self.wux + centre * other * self.wu
+
+    def weight_squares(self, logged: "WeightSums") -> Total:
+        """Σ (w − mean weight · u)²"""
+        mean_weight = self.w / logged.w
+        return np.maximum(self.ww - 2 * mean_weight * self.wu + mean_weight**2 * logged.ww, 0)
+
 
 @dataclass
 class Baseline(Mergeable):
@@ -50,7 +68,7 @@ class Adder:
     def __init__(self, x: Floats, row_weight: Floats | None, kinds: Kinds) -> None:
         self._x, self._u, self._kinds = x, row_weight, kinds
 
-    def total(self, values: Floats, factor: Floats | None = None) -> Total:
+    def total(self, values: Floats, factor: Floats | Bools | None = None) -> Total:
         values = self._kinds.counted(values)
         return values.sum() if factor is None else np.dot(values, factor)
 
@@ -84,7 +102,7 @@ class SegmentAdder(Adder):
         super().__init__(whole._x, whole._u, whole._kinds)
         self._segment, self._segments = segment, segments
 
-    def total(self, values: Floats, factor: Floats | None = None) -> Total:
+    def total(self, values: Floats, factor: Floats | Bools | None = None) -> Total:
         values = self._kinds.counted(values if factor is None else values * factor)
         return scatter(self._segment, values, self._segments)
 

@@ -39,9 +39,10 @@ class _Table:
         self.direct, self.case = lookup.expected(rows.batch, self.context, scores)
         self.residual = _residual(rows.batch, scores)
         self.propensity_bin = PROPENSITY_BINS.of(rows.propensity)
+        self.certain = rows.propensity == 1
         self.unlisted = rows.kinds.rows_in(self.entry == ABSENT)
-        self.supported: list[float | None] = [None] * len(lookup.names)
-        if support and lookup.layout.has_action:
+        self.supported = [np.nan] * len(lookup.names)
+        if support and lookup.layout.has_action and ABSENT not in support.state:
             shares, case = lookup.expected(rows.batch, self.context, support)
             self.supported = [rows.adder.total(rows.weighted(each.take(case))) for each in shares]
 
@@ -86,6 +87,8 @@ class _Policy:
             suspect_weight=rows.of_suspects(w) | self._lost_weight(),
             uncovered=self._uncovered(),
             unlisted=table.unlisted,
+            on_unseen=self._on_unseen(),
+            against_certainty=self._against_certainty(),
             supported=table.supported[self.index],
             heaviest=self._heavy_rows(largest),
         )
@@ -104,12 +107,30 @@ class _Policy:
             direct, case = table.lookup.expected(batch, table.context, scores, own)
             yield self.rows.weighted(direct[0].take(case) + self.ratio * _residual(batch, scores))
 
+    def _on_unseen(self) -> float:
+        rows, shares = self.rows, self.table.lookup.on_unseen.get(self.name)
+        if shares is None:
+            return 0.0
+        return float(rows.adder.total(rows.weighted(shares.take(self.table.context))))
+
+    def _against_certainty(self) -> float:
+        rows, certain = self.rows, self.table.certain
+        return (
+            float(rows.adder.total(rows.weighted(1 - self.ratio), certain))
+            if certain.any()
+            else 0.0
+        )
+
     def _lost_weight(self) -> dict[str, float]:
         lost, lookup = self.rows.incomplete, self.table.lookup
         if lost is None:
             return {}
         _, entry = lookup.locate(lost)
-        return {"incomplete": float((lookup.values[self.index][entry] / lost.propensity).sum())}
+        return {
+            "incomplete": self.rows.of_incomplete(
+                lookup.values[self.index][entry] / lost.propensity
+            )
+        }
 
     def _uncovered(self) -> Offenders:
         kinds, lookup, context = self.rows.kinds, self.table.lookup, self.table.context

@@ -1,0 +1,50 @@
+"""Hashes that never change between versions, unlike polars' own: results depend on them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Hashes, Ints
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
+
+
+def mix(codes: Ints | Hashes, salt: int = 0) -> Hashes:
+    """SplitMix64's scrambler: a one-to-one map under which near codes land far apart."""
+    hashes = codes.view(np.uint64) + np.uint64((salt + 1) * int(GOLDEN) % 2**64)
+    hashes ^= hashes >> np.uint64(30)
+    hashes *= np.uint64(0xBF58476D1CE4E5B9)
+    hashes ^= hashes >> np.uint64(27)
+    hashes *= np.uint64(0x94D049BB133111EB)
+    hashes ^= hashes >> np.uint64(31)
+    return hashes
+
+
+def combine(columns: Sequence[Ints], rows: int) -> Ints:
+    """One code for each row's tuple of codes."""
+    if not columns:
+        return np.zeros(rows, dtype=np.int64)
+    codes = columns[0]
+    for column in columns[1:]:
+        codes = mix(codes).view(np.int64) + column
+    return codes
+
+
+def hash_text(text: pl.Series) -> Hashes:
+    """Fold each value's bytes, eight at a time, into its length."""
+    left = text.str.len_bytes().to_numpy().astype(np.int64)
+    at = np.cumsum(left) - left
+    joined = text.str.join("").cast(pl.Binary).item() + bytes(8)
+    words: Hashes = np.ndarray(len(joined) - 7, dtype="<u8", buffer=joined, strides=(1,))
+    hashes = running = mix(left)
+    rows = np.arange(len(left))
+    while len(rows):
+        for _ in range((int(left.min()) - 1) // 8):
+            running = mix(running ^ words[at])
+            at, left = at + 8, left - 8
+        hashes[rows] = running = mix(running ^ (words[at] & _LOW_BYTES.take(left, mode="clip")))
+        more = np.flatnonzero(left > 8)
+        rows, running, at, left = rows[more], running[more], at[more] + 8, left[more] - 8
+    return hashes
