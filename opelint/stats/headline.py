@@ -58,8 +58,7 @@ class Headline:
     def lift(self, alpha: float, design_effect: Total) -> Bounds:
         """The difference from the logged mean, on the same rows."""
         logged = self.baseline.sums
-        event = np.fmax(logged.wwxx / logged.wx, self.scale.tail.unseen(logged.w / self.scale.rows))
-        one_event = design_effect * event / logged.w
+        one_event = design_effect * np.nan_to_num(logged.wwxx / (logged.w * logged.wx))
         z = -ndtri(alpha)
         ends = []
         below, above = self._allowance()

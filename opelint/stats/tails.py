@@ -76,9 +76,8 @@ class RewardTail:
         beyond_power = max(0.0, self.power / (1 - self.power) - 0.5) * events**self.power
         beyond = np.maximum(2 * np.exp(self.mu) * excess, 3 * self.power_scale * beyond_power)
         # A large reward that the log does hold may still have missed the candidate's rows.
-        return np.maximum(
-            beyond, self.large * np.sqrt(np.minimum(self.large_events * efficiency, 1))
-        )
+        missed = self.large * np.sqrt(np.minimum(self.large_events * efficiency, 1))
+        return np.maximum(beyond, 0.6 * missed)
 
 
 def reward_tail(sums: LogSums, moments: Moments) -> RewardTail:
