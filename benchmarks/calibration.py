@@ -169,7 +169,7 @@ def workers():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--first-seed", type=int, default=1_000_000)
+    parser.add_argument("--first-seed", type=int, default=4_000_000)
     parser.add_argument("--worlds", type=int, default=4_000)
     parser.add_argument("--save", type=Path, help="a folder for every candidate's record")
     arguments = parser.parse_args()

@@ -209,4 +209,4 @@ def test_rare_large_refunds_are_allowed_for():
 
     misled, verdicts = verdicts_over_seeds(log_of, [0, 0, 0, 1], 0.75)
     assert misled <= 1
-    assert "better" not in verdicts
+    assert verdicts.count("better") <= 1

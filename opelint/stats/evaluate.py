@@ -101,8 +101,9 @@ class _Candidate:
         value_effect, lift_effect, weight_effect = self._design_effects()
         weights = describe_weights(policy, passes.profile.used_rows, passes.setup.tail)
         events = float(overlap.expected_events(policy.sums, self.log.baseline, value_effect))
+        unseen_rows = len(self.audit.unseen) * self.log.baseline.rows / passes.effective_units
         support = measure_support(
-            policy, self.log.bucket_weight, events, len(self.audit.unseen), not self.logged_only
+            policy, self.log.bucket_weight, events, unseen_rows, not self.logged_only
         )
         headline = Headline(
             policy.sums, self.log.baseline, passes.scale, value_effect, support.doubtful

@@ -23,7 +23,7 @@ from opelint.summary.bins import PROPENSITY_BINS, WEIGHT_BINS
 from opelint.summary.policy_sums import PolicySums
 from opelint.summary.sums import Total
 
-CAUTION = 1.75
+CAUTION = 1.9
 """How many standard errors a plan adds, since both this log and the next are noisy."""
 SHARES = np.unique([float(f"{share:.2g}") for share in np.geomspace(0.001, 1, 61)])
 BLENDS = np.append(np.arange(99, 1, -1) / 100, np.arange(10, 0, -1) / 1000)
@@ -145,7 +145,8 @@ class Planner:
     def _reward_margin(self, z: float, doubt: Total, growth: Total) -> Total:
         """The factor on a log `growth` times as long that covers noise and larger rewards."""
         tail = self.log.clues.tail
-        usual, lucky = tail.dilution(growth), tail.dilution(_LUCKY_LARGEST * np.maximum(growth, 1))
+        usual = tail.dilution(growth)
+        lucky = tail.dilution(_LUCKY_LARGEST * np.maximum(growth, 1), cautious=True)
         return usual * _margin(z, np.minimum(doubt, 1) + (np.log(lucky / usual) / CAUTION) ** 2)
 
     @cached_property

@@ -16,7 +16,7 @@ HARMLESS_DEFICIT = 0.1
 """In standard errors of the value: a shortfall biases it by about its own share."""
 SUSPECT_ERRORS = 2
 RULE_OF_THREE = 3
-"""What never occurs in n rows has a chance of under about 3/n."""
+"""What never occurs in n units has a chance of under about 3/n."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Support:
 
 
 def measure_support(
-    policy: PolicySums, rows: Floats, events: float, unseen_actions: int, may_be_exact: bool
+    policy: PolicySums, rows: Floats, events: float, unseen_rows: float, may_be_exact: bool
 ) -> Support:
-    """`rows` are the log's per bucket."""
+    """`rows` are the log's per bucket; `unseen_rows` is a unit's rows for each unseen action."""
     total = rows.sum()
     if may_be_exact and not math.isnan(policy.supported):
         share = max(0.0, float(1 - policy.supported / total))
@@ -39,7 +39,7 @@ def measure_support(
     mean_weight, error = policy.sums.w / total, mean_weight_error(policy.buckets.w, rows)
     # An action that the log lacks is a gap only if it would have outweighed every row. In a
     # catalogue larger than the log, the rare actions that were seen stand for those that were not.
-    outweighs = policy.on_unseen > RULE_OF_THREE * unseen_actions * policy.sums.max_w
+    outweighs = policy.on_unseen > RULE_OF_THREE * unseen_rows * policy.sums.max_w
     shortfall = 1 - mean_weight
     counted = [policy.against_certainty / total, outweighs * policy.on_unseen / total]
     # A propensity of 0.9996 may have been saved as 1; the mean weight then contradicts the count.

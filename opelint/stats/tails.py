@@ -49,7 +49,7 @@ class RewardTail:
         """The share of the events' mean that lies beyond the reach of this many of them."""
         return float(ndtr(self.sigma + ndtri(1 / self.events))) if self.sigma else 0.0
 
-    def dilution(self, growth: Total) -> Total:
+    def dilution(self, growth: Total, cautious: bool = False) -> Total:
         """How much less each event counts in a log with `growth` times as many.
 
         That log holds larger rewards, which add far more to the variance than to the mean.
@@ -57,12 +57,14 @@ class RewardTail:
         if not self.sigma:
             return 1.0
 
+        sigma = self.cautious_sigma if cautious else self.sigma
+
         def worth(events: Total) -> Total:
             z = -ndtri(1 / events)
-            return ndtr(z - self.sigma) ** 2 / ndtr(z - 2 * self.sigma)
+            return ndtr(z - sigma) ** 2 / ndtr(z - 2 * sigma)
 
         growth = np.maximum(growth, 1)
-        by_power_law = growth ** np.clip(2 * self.power - 1, 0, 0.25)
+        by_power_law = growth ** np.clip(2 * self.power - 1, 0, 0.35)
         return np.maximum(worth(self.events) / worth(self.events * growth), by_power_law)
 
     def unseen(self, efficiency: Total) -> Total:
