@@ -33,7 +33,7 @@ def obp(log, policies):
         cell, None, tables[0].size
     ).clip(1)
     feedback = {"n_rounds": rows, "n_actions": actions, "action": action, "position": position}
-    feedback |= {"reward": reward, "pscore": propensity}
+    feedback |= {"reward": reward, "pscore": propensity, "context": np.zeros((rows, 1))}
     estimators = [
         ope.InverseProbabilityWeighting(),
         ope.SelfNormalizedInverseProbabilityWeighting(),

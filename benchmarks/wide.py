@@ -4,9 +4,12 @@ python -m benchmarks.wide [--only WORDS]
 """
 
 import argparse
+import shutil
 import tempfile
 import time
 from pathlib import Path
+
+import yaml
 
 import opelint
 from benchmarks.inputs import choices, log, policies
@@ -88,6 +91,40 @@ def paths(scratch):
             "replay", "times", "uniform", bandit="ts_naive", output=scratch / "replayed.parquet"
         ),
     )
+    yield (
+        "`simulate`, visits",
+        200_000,
+        "simulate",
+        lambda rows: ([], {"bandit": "ts_naive", "batches": rows // 20_000}),
+    )
+    yield (
+        "`experiment`, visits",
+        100_000,
+        "experiment",
+        lambda rows: ([carousel_spec(scratch, rows)], {"out": scratch / "results"}),
+    )
+    yield (
+        "`benchmark`, mean model",
+        10_000,
+        "benchmark",
+        lambda rows: ([log(rows), log(rows, "uniform")], {"uniform": True, "reward_model": "mean"}),
+    )
+
+
+def carousel_spec(scratch, visits):
+    spec = yaml.safe_load(
+        (Path(__file__).parents[1] / "examples/experiments/carousel.yaml").read_text()
+    )
+    spec["dataset"]["batch_users"] = visits // spec["dataset"]["batches"]
+    path = scratch / f"carousel-{visits}.yaml"
+    path.write_text(yaml.safe_dump(spec))
+    return path
+
+
+def forget_results(options):
+    """An experiment would otherwise resume from its last run, with nothing left to do."""
+    if "out" in options:
+        shutil.rmtree(options["out"], ignore_errors=True)
 
 
 def flags(options):
@@ -100,6 +137,7 @@ def flags(options):
 def in_python(command, arguments, options):
     """The second of two calls, by which time everything is imported."""
     for _ in range(2):
+        forget_results(options)
         start = time.perf_counter()
         getattr(opelint, command)(*arguments, **options)
     return time.perf_counter() - start
@@ -121,6 +159,7 @@ def main():
                 continue
             cells, seconds = [], []
             for arguments, options in map(prepare, (rows, 10 * rows)):
+                forget_results(options)
                 cells.append(measure(OPELINT, command, *arguments, *flags(options), repeats=1))
                 seconds.append(in_python(command, arguments, options))
                 cells.append(f"{seconds[-1]:.2f} s")
