@@ -162,8 +162,8 @@ def test_pareto_k_recovers_a_known_shape(shape):
     assert pareto_k(tail) == pytest.approx(shape, abs=0.07)
 
 
-def verdicts_over_seeds(log_of, table, truth):
-    found = [judged(log_of(np.random.default_rng(seed)), table) for seed in range(20)]
+def verdicts_over_seeds(log_of, table, truth, seeds=20):
+    found = [judged(log_of(np.random.default_rng(seed)), table) for seed in range(seeds)]
     misled = sum(each.verdict != "untrusted" and not each.value.covers(truth) for each in found)
     return misled, [each.verdict for each in found]
 
@@ -207,6 +207,6 @@ def test_rare_large_refunds_are_allowed_for():
             {"action": random.integers(4, size=rows), "reward": profit, "propensity": 0.25}
         )
 
-    misled, verdicts = verdicts_over_seeds(log_of, [0, 0, 0, 1], 0.75)
-    assert misled <= 1
-    assert verdicts.count("better") <= 1
+    misled, verdicts = verdicts_over_seeds(log_of, [0, 0, 0, 1], 0.75, seeds=200)
+    assert misled <= 0.065 * 200
+    assert verdicts.count("better") <= 0.025 * 200

@@ -28,6 +28,7 @@ from opelint.stats.outlook import outlook
 from opelint.stats.passes import Passes
 from opelint.stats.planning import Planner
 from opelint.summary.engine import start_engine
+from opelint.summary.threads import one_native_thread
 
 
 def check(logs: Source, policies: Source = None, **options: Any) -> Report:
@@ -66,7 +67,7 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> tuple[Repo
     outputs = [Path(name) for name in options.report]
     check_outputs(outputs, [*study.paths, *(oracle_log.table.paths if oracle_log else ())])
     # An empty sum divided by another is NaN, which is how statistics say "undefined".
-    with start_engine(study.options) as engine, np.errstate(all="ignore"):
+    with start_engine(study.options) as engine, one_native_thread(), np.errstate(all="ignore"):
         passes, model = study.run(engine)
         log, oracle = describe_log(passes), None
         measured = evaluate(passes, options)

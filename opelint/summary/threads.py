@@ -15,7 +15,7 @@ def thread_count(wanted: int | None) -> int:
 
 
 def one_native_thread() -> AbstractContextManager[object]:
-    """BLAS's and OpenMP's threads would spin while they wait for a core."""
+    """BLAS's and OpenMP's threads spin while they wait for a core, and change last digits."""
     limit: AbstractContextManager[object] = _libraries("sklearn" in sys.modules).limit(limits=1)
     return limit
 
