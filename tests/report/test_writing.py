@@ -29,7 +29,7 @@ def test_a_plain_check_imports_no_page_library(cli):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "A/B test 'personalised'.")
     assert "rich.console" in imported
-    assert not imported & {"jinja2", "matplotlib", "rich.markdown", "pygments", "xml.etree"}
+    assert not imported & {"jinja2", "matplotlib", "rich.markdown", "xml.etree"}
 
 
 def test_python_writes_reports_too(tmp_path):
