@@ -50,14 +50,13 @@ class Lesson:
             with one_native_thread():
                 return deepcopy(start).fit(features, self.reward[rows], sample_weight=weight)
 
-        fitted, folds = [], self.folds
-        if estimator.get_params().get("solver", "").startswith("newton"):
+        # The first fold goes alone: a first fit imports modules, and threads would race for them.
+        first = fit(self.folds[0], estimator)
+        if not isinstance(first, float) and getattr(first, "solver", "").startswith("newton"):
             # Newton's method reaches the optimum from any start, and soonest from another fold's.
-            fitted, folds = [fit(folds[0], estimator)], folds[1:]
-            if not isinstance(fitted[0], float):
-                estimator = deepcopy(fitted[0]).set_params(warm_start=True)
+            estimator = deepcopy(first).set_params(warm_start=True)
         with one_native_thread(), ThreadPoolExecutor(self.threads) as pool:
-            return fitted + list(pool.map(partial(fit, start=estimator), folds))
+            return [first, *pool.map(partial(fit, start=estimator), self.folds[1:])]
 
 
 class Learner(Protocol):
