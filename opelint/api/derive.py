@@ -17,10 +17,9 @@ from opelint.inputs.implied import UNIFORM
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import TRAINED_ON
 from opelint.inputs.sources import Source
-from opelint.inputs.writing import check_table_path, write_table
+from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import DeriveOptions
-from opelint.output import check_outputs
 from opelint.summary.batch import Batch
 from opelint.summary.engine import start_engine
 from opelint.summary.index import Index
@@ -42,8 +41,7 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
     parsed = parse_options(DeriveOptions, options)
     log = open_log(logs, parsed, "the training log")
     if parsed.output:
-        check_table_path(Path(parsed.output))
-        check_outputs([Path(parsed.output)], log.table.paths)
+        check_table_outputs([Path(parsed.output)], log.table.paths)
     segment = segment_column(log, parsed.by)
     keys = [*segment, *(["position"] if "position" in log.roles else [])]
     with start_engine(parsed) as engine:

@@ -13,10 +13,9 @@ from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import Source
-from opelint.inputs.writing import check_table_path, write_table
+from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import SplitOptions
-from opelint.output import check_outputs
 from opelint.summary.index import Index
 from opelint.words import count, moment
 
@@ -44,9 +43,7 @@ def split(logs: Source, **options: Any) -> Split:
     named = [path for path in paths if path]
     if len({path.resolve() for path in named}) < len(named):
         raise OpelintError("--train and --test name the same file. Give two names.")
-    for path in named:
-        check_table_path(path)
-    check_outputs(named, log.table.paths)
+    check_table_outputs(named, log.table.paths)
     time, event = _times_and_events(log)
     early = _early_rows(time, event, parsed.fraction)
     if early.all():

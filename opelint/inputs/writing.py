@@ -1,6 +1,6 @@
 """Saving a table in a format that `open_table` reads back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,16 @@ from opelint.errors import OpelintError
 from opelint.inputs.formats.delimited import FORMULA
 from opelint.inputs.numbers import is_text
 from opelint.inputs.table import named
-from opelint.output import atomic
+from opelint.output import atomic, check_outputs
 
 _NUMBER = r"^[-+]([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?$"
 
 
-def check_table_path(path: Path) -> None:
-    """Refuse, before any work is done, a name whose extension is no format that we write."""
-    _sink_for(path)
+def check_table_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
+    """`check_outputs`, which here also refuses an extension that is no format that we write."""
+    for path in outputs:
+        _sink_for(path)
+    check_outputs(outputs, inputs)
 
 
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:

@@ -14,7 +14,7 @@ from opelint.inputs.columns import recognise
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import ROW
 from opelint.inputs.sources import Source
-from opelint.inputs.writing import check_table_path, write_table
+from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.lab.bandits.base import Bandit
 from opelint.lab.bandits.recipes import Recipe, parse_bandits
 from opelint.lab.history import History, read_history
@@ -24,7 +24,6 @@ from opelint.options.config import parse_options
 from opelint.options.declare import declared
 from opelint.options.lab import HistoryOptions, ReplayOptions
 from opelint.options.log import LogOptions
-from opelint.output import check_outputs
 from opelint.progress import advance
 from opelint.report.grid import Cell, Table, figures
 from opelint.report.page import Page
@@ -79,8 +78,7 @@ def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Re
     recipes = parse_bandits(settings.bandit)
     log = open_replayable(logs, settings, len(recipes) * settings.repeats)
     if settings.output:
-        check_table_path(Path(settings.output))
-        check_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
+        check_table_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
     history = read_history(log, settings, recipes)
     seeds = range(settings.seed, settings.seed + settings.repeats)
     runs = {recipe.name: [play(history, recipe, seed) for seed in seeds] for recipe in recipes}

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from opelint import OpelintError
-from opelint.inputs.writing import check_table_path, write_table
+from opelint.inputs.writing import check_table_outputs, write_table
 
 from .reading import collected, evaluated, opened
 
@@ -39,7 +39,7 @@ def test_a_spreadsheet_finds_no_formula(tmp_path):
 
 def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(OpelintError, match=r"name a \.parquet"):
-        check_table_path(tmp_path / "out.xlsx")
+        check_table_outputs([tmp_path / "out.xlsx"], [])
 
 
 @pytest.mark.parametrize("extension", FORMATS)
