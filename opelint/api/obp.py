@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from opelint.api.check import check
 from opelint.errors import OpelintError
 from opelint.inputs.columns import ROLES, is_index, plain
+from opelint.inputs.policies import PROBABILITY_NAMES, TRAINED_ON
 from opelint.inputs.scan import ROW
 
 if TYPE_CHECKING:
     from opelint.report.model import Report
 
 _LOG_COLUMNS = {"action": "action", "reward": "reward", "pscore": "propensity"}
-_RESERVED = (ROW, "policy", "probability", "prob", "trained_on")
+_RESERVED = (ROW, "policy", *PROBABILITY_NAMES, TRAINED_ON)
 
 
 def from_obp(

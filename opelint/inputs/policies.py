@@ -30,6 +30,7 @@ from opelint.options.check import MAX_CANDIDATES, CheckOptions
 from opelint.words import quoted
 
 TRAINED_ON = "trained_on"
+PROBABILITY_NAMES = ("probability", "prob")
 
 _MAX_OFFERED = 10_000
 _IN_MEMORY = "the policy table"
@@ -75,7 +76,7 @@ def _special_columns(table: Table, log: Log) -> tuple[str | None, str | None, st
     return (
         recognise(table, [POLICY], RENAME),
         action_column(table, log),
-        recognise(table, ["probability", "prob"], RENAME),
+        recognise(table, PROBABILITY_NAMES, RENAME),
     )
 
 
