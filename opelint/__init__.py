@@ -15,19 +15,19 @@ if TYPE_CHECKING:
     from opelint.api.obp import from_obp as from_obp
     from opelint.api.plan import plan as plan
     from opelint.api.split import split as split
+    from opelint.decide.plan import Plan as Plan
+    from opelint.decide.report import Report as Report
     from opelint.lab import benchmark as benchmark
     from opelint.lab import experiment as experiment
     from opelint.lab import replay as replay
     from opelint.lab import simulate as simulate
-    from opelint.report.model import Report as Report
-    from opelint.report.plan import Plan as Plan
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "check": "api.check",
     "plan": "api.plan",
-    "Plan": "report.plan",
+    "Plan": "decide.plan",
     "derive": "api.derive",
     "split": "api.split",
     "fit_model": "api.fit",
@@ -36,7 +36,7 @@ _HOMES = {
     "experiment": "lab",
     "replay": "lab",
     "simulate": "lab",
-    "Report": "report.model",
+    "Report": "decide.report",
 }
 __all__ = ["OpelintError", "__version__"]
 __all__ += _HOMES

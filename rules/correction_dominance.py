@@ -17,9 +17,9 @@ Policies, section IV-D.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import heaviest_rows, require_model
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import figure
 
 

@@ -14,8 +14,8 @@ Give the log that column under the same name, or remove the repeated rows.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import Evidence, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import count, quoted
 
 

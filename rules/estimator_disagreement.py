@@ -15,10 +15,10 @@ support.
 
 from collections.abc import Iterator
 
+from opelint.estimate.estimators import ESTIMATORS
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
-from opelint.stats.estimators import ESTIMATORS
-from opelint.stats.results import Evaluation
 from opelint.words import figure
 
 

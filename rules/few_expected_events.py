@@ -15,10 +15,10 @@ Collect more rows or more exploration. `opelint plan` says how much.
 
 from collections.abc import Iterator
 
+from opelint.facts.grades import MODERATE_EVENTS
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
-from opelint.stats.grades import MODERATE_EVENTS
-from opelint.stats.results import Evaluation
 from opelint.words import figure
 
 

@@ -15,9 +15,9 @@ remove bots.
 
 from collections.abc import Iterator
 
+from opelint.facts.grades import MIN_UNITS
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
-from opelint.stats.grades import MIN_UNITS
 from opelint.words import figure
 
 

@@ -13,8 +13,8 @@ Keep the logging policy for that segment, or watch it as a guardrail in the A/B 
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import figure, quoted
 
 

@@ -13,9 +13,9 @@ Check the export, and drop one of the two.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_INPUT, Evidence, Problem, rule
-from opelint.stats.results import Evaluation
 
 
 @rule("POL005", "warning", caused_by=BROKEN_INPUT)

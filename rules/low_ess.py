@@ -19,10 +19,10 @@ Policies, section III-I.
 
 from collections.abc import Iterator
 
+from opelint.facts.grades import MIN_ESS
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import heaviest_row, heaviest_rows, require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
-from opelint.stats.grades import MIN_ESS
-from opelint.stats.results import Evaluation
 from opelint.words import count, figure
 
 

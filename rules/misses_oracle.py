@@ -19,9 +19,9 @@ Policies, section IV-F.
 
 from collections.abc import Iterator
 
+from opelint.estimate.estimators import ESTIMATORS
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
-from opelint.stats.estimators import ESTIMATORS
-from opelint.stats.results import Evaluation
 from opelint.words import figure, listing
 
 

@@ -21,9 +21,9 @@ Sachdeva, Su and Joachims, Off-policy Bandits with Deficient Support, 2020.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import figure, listing, percent
 
 

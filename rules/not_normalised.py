@@ -15,8 +15,8 @@ List every action that the candidate can take, with probabilities that sum to 1 
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.tolerances import SUM_TOLERANCE
 from opelint.words import count, quoted
 

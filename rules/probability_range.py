@@ -14,9 +14,9 @@ takes its top item, list only that item.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import first_rows
 from opelint.lint.rule import Evidence, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import count
 
 

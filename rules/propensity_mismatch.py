@@ -21,9 +21,9 @@ Shafer, Testing by Betting, 2021.
 import math
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation, LogFacts
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
-from opelint.stats.results import Evaluation, LogFacts
 from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, quoted
 
@@ -36,7 +36,7 @@ _USUAL_CAUSES = (
 @rule("LOG004", "error", caused_by=BROKEN_LOG)
 def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iterator[Problem]:
     require_rows(evidence)
-    log, cells = evidence.log, evidence.log.clues.cell_bets
+    log, cells = evidence.log, evidence.log.clues.cell_evidence
     policies = [policy for policy in evidence.policies.values() if policy.clues.is_witness]
     share = 0.5 if policies else 1.0
     of_cells = share * _value(cells.log_evidence)
@@ -81,7 +81,7 @@ def _blame_candidate(policy: Evaluation) -> Problem:
 
 
 def _likely_cause(log: LogFacts) -> str:
-    propensities, cells = log.propensities, log.clues.cell_bets
+    propensities, cells = log.propensities, log.clues.cell_evidence
     if cells.share_in_excess > 0.9:
         return (
             "Nearly all propensities are too small. If they are model scores, or were scaled, or "

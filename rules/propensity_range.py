@@ -15,9 +15,9 @@ Log the probability with which the logger chose that action at that position, at
 
 from collections.abc import Iterator
 
+from opelint.facts.results import LogFacts
 from opelint.lint.phrases import SWEEPING, first_rows, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
-from opelint.stats.results import LogFacts
 
 
 @rule("LOG001", "error")

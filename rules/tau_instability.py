@@ -19,9 +19,9 @@ Policies, section IV-H.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_model
 from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import figure
 
 

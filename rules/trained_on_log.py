@@ -20,8 +20,8 @@ Policies, section III-B.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
-from opelint.stats.results import Evaluation
 
 
 @rule("POL006", "error")

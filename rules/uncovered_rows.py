@@ -15,9 +15,9 @@ Add the missing keys, and count positions, rows and ids from the same number in 
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_rows, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import quoted
 
 

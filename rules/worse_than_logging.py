@@ -13,8 +13,8 @@ Drop it, unless it serves a goal that the reward does not measure.
 
 from collections.abc import Iterator
 
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
-from opelint.stats.results import Evaluation
 from opelint.words import figure
 
 

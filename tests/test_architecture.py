@@ -10,11 +10,13 @@ LAYERS = [
     {"arrays", "errors", "output", "progress", "tolerances", "words"},
     {"options"},
     {"inputs"},
-    {"summary"},
-    {"models"},
-    {"stats"},
+    {"engine"},
+    {"policies"},
+    {"weighting"},
+    {"models", "estimate", "diagnose", "measure", "facts"},
+    {"planning"},
     {"lint", "rules"},
-    {"report"},
+    {"decide", "render"},
     {"api"},
     {"lab"},
     {"cli", "__init__", "__main__"},
@@ -55,4 +57,4 @@ def test_no_module_imports_from_a_layer_above():
     "line", ["from opelint.lab.bandits import x", "from opelint import report", "import opelint"]
 )
 def test_an_upward_import_would_be_seen(line):
-    assert list(upward_imports(line, "stats"))
+    assert list(upward_imports(line, "estimate"))

@@ -9,26 +9,26 @@ import numpy as np
 
 from opelint.api.oracle import consult_oracle
 from opelint.api.study import Study
+from opelint.decide.build import build_report
+from opelint.decide.report import Report
+from opelint.diagnose.model_quality import grade_model
+from opelint.engine.local import start_engine
+from opelint.engine.threads import one_native_thread
 from opelint.errors import OpelintError, suggest
 from opelint.inputs.implied import UNIFORM
 from opelint.inputs.log import open_log
 from opelint.inputs.sources import Source
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
+from opelint.measure.describe import describe_log
+from opelint.measure.evaluate import evaluate
+from opelint.measure.passes import Passes
 from opelint.options.check import CheckOptions
 from opelint.options.config import parse_options
 from opelint.output import check_outputs
-from opelint.report.build import build_report
-from opelint.report.formats import format_of
-from opelint.report.model import Report
-from opelint.stats.describe import describe_log
-from opelint.stats.evaluate import evaluate
-from opelint.stats.model_quality import grade_model
-from opelint.stats.outlook import outlook
-from opelint.stats.passes import Passes
-from opelint.stats.planning import Planner
-from opelint.summary.engine import start_engine
-from opelint.summary.threads import one_native_thread
+from opelint.planning.advice import outlook
+from opelint.planning.planner import Planner
+from opelint.render.formats import format_of
 
 
 def check(logs: Source, policies: Source = None, **options: Any) -> Report:

@@ -10,6 +10,11 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.engine.batch import Batch
+from opelint.engine.index import Index
+from opelint.engine.local import start_engine
+from opelint.engine.merging import Tally, scatter
+from opelint.engine.profile import SEGMENT, profile_log, require_usable, segment_column
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import id_text
@@ -20,12 +25,7 @@ from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import DeriveOptions
-from opelint.summary.batch import Batch
-from opelint.summary.engine import start_engine
-from opelint.summary.index import Index
-from opelint.summary.merging import Tally, scatter
-from opelint.summary.profile import SEGMENT, profile_log, require_usable, segment_column
-from opelint.summary.provenance import take_fingerprint
+from opelint.policies.provenance import take_fingerprint
 from opelint.words import count
 
 MAX_CELLS = 10_000_000

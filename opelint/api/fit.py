@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from opelint.engine.local import start_engine
 from opelint.inputs.log import open_log
 from opelint.inputs.sources import Source
-from opelint.models.choose import FittedModel, open_recipe, train
+from opelint.models.choose import FittedModel, open_spec, train
 from opelint.options.check import ModelOptions
 from opelint.options.config import parse_options
-from opelint.summary.engine import start_engine
 
 
 def fit_model(logs: Source, **options: Any) -> FittedModel:
@@ -17,6 +17,6 @@ def fit_model(logs: Source, **options: Any) -> FittedModel:
     """
     parsed = parse_options(ModelOptions, options)
     log = open_log(logs, parsed, "the training log")
-    recipe, _ = open_recipe(log, parsed)
+    spec, _ = open_spec(log, parsed)
     with start_engine(parsed) as engine:
-        return train(engine, log, recipe)
+        return train(engine, log, spec)

@@ -14,7 +14,7 @@ from opelint.inputs.policies import PROBABILITY_NAMES, TRAINED_ON
 from opelint.inputs.scan import ROW
 
 if TYPE_CHECKING:
-    from opelint.report.model import Report
+    from opelint.decide.report import Report
 
 _LOG_COLUMNS = {"action": "action", "reward": "reward", "pscore": "propensity"}
 _RESERVED = (ROW, "policy", *PROBABILITY_NAMES, TRAINED_ON)

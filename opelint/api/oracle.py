@@ -7,7 +7,11 @@ import numpy as np
 import polars as pl
 
 from opelint.api.study import Study, recognise_training
+from opelint.engine.duplicates import find_duplicates
+from opelint.engine.local import Engine
+from opelint.engine.profile import Profile, profile_log
 from opelint.errors import OpelintError
+from opelint.facts.results import OracleFacts
 from opelint.inputs.implied import transfer
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
@@ -15,17 +19,13 @@ from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
+from opelint.measure.describe import describe_log
+from opelint.measure.evaluate import Measured, evaluate
+from opelint.measure.oracle import contributions, validate
+from opelint.measure.passes import Passes
+from opelint.measure.setup import Setup
+from opelint.measure.summary import summarise
 from opelint.models.mean import MeanModel
-from opelint.stats.describe import describe_log
-from opelint.stats.evaluate import Measured, evaluate
-from opelint.stats.oracle import contributions, validate
-from opelint.stats.passes import Passes
-from opelint.stats.results import OracleFacts
-from opelint.summary.duplicates import find_duplicates
-from opelint.summary.engine import Engine
-from opelint.summary.profile import Profile, profile_log
-from opelint.summary.setup import Setup
-from opelint.summary.summary import summarise
 from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, percent
 

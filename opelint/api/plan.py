@@ -7,14 +7,14 @@ import numpy as np
 
 from opelint import __version__
 from opelint.api.check import examine
+from opelint.decide.plan import Plan, plan_candidate
 from opelint.errors import OpelintError
 from opelint.inputs.sources import Source
 from opelint.options.check import MIN_RESAMPLES, CheckOptions
 from opelint.options.config import parse_options, shared_with_check
 from opelint.options.plan import PlanOptions
-from opelint.report.plan import Plan, plan_candidate
-from opelint.stats.outlook import outlook
-from opelint.stats.planning import Planner
+from opelint.planning.advice import outlook
+from opelint.planning.planner import Planner
 
 
 def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:

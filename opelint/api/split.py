@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Ints
+from opelint.engine.index import Index
 from opelint.errors import OpelintError
 from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import Log, open_log
@@ -16,7 +17,6 @@ from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import SplitOptions
-from opelint.summary.index import Index
 from opelint.words import count, moment
 
 

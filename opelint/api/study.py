@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from opelint.engine.duplicates import find_duplicates
+from opelint.engine.local import Engine
+from opelint.engine.profile import Profile, profile_log
 from opelint.errors import OpelintError
+from opelint.facts.model import ModelFacts
 from opelint.inputs.implied import logging_distribution, uniform_policy
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import open_policies
 from opelint.inputs.sources import Source
+from opelint.measure.passes import Passes
+from opelint.measure.setup import Setup
+from opelint.measure.summary import summarise
 from opelint.models.choose import BATCH_ROWS, ModelChoice
-from opelint.models.facts import ModelFacts
 from opelint.options.check import MAX_SWEEP, CheckOptions
-from opelint.stats.passes import Passes
-from opelint.summary.duplicates import find_duplicates
-from opelint.summary.engine import Engine
-from opelint.summary.profile import Profile, profile_log
-from opelint.summary.provenance import Fingerprint, Training, recognise_rows
-from opelint.summary.setup import Setup
-from opelint.summary.summary import summarise
+from opelint.policies.provenance import Fingerprint, Training, recognise_rows
 
 
 @dataclass(frozen=True)

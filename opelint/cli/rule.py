@@ -25,7 +25,7 @@ Format = Annotated[Literal["text", "markdown"], typer.Option(help="What goes to 
 def rule(selector: Selector = None, output_format: Format = "text") -> None:
     """List the rules, or explain one with its thresholds."""
     from opelint.lint.catalogue import EVERYTHING, find_rules
-    from opelint.report import manual
+    from opelint.render import manual
 
     rules = find_rules(selector or EVERYTHING)
     if output_format == "markdown":

@@ -8,7 +8,11 @@ import polars as pl
 
 from opelint.api.check import check
 from opelint.arrays import Ints
+from opelint.decide.report import Candidate, Report
+from opelint.engine.batch import Batch
 from opelint.errors import OpelintError
+from opelint.estimate.estimators import ESTIMATORS
+from opelint.facts.results import Interval, Verdict
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import numbered
 from opelint.inputs.sources import Source
@@ -23,12 +27,8 @@ from opelint.options.check import MIN_RESAMPLES, ModelOptions
 from opelint.options.config import parse_options
 from opelint.options.lab import BenchmarkOptions, values_of
 from opelint.options.log import LogOptions
-from opelint.report.grid import Cell, Table, figures, inline, span
-from opelint.report.model import Candidate, Report
-from opelint.report.page import Page
-from opelint.stats.estimators import ESTIMATORS
-from opelint.stats.results import Interval, Verdict
-from opelint.summary.batch import Batch
+from opelint.render.grid import Cell, Table, figures, inline, span
+from opelint.render.page import Page
 from opelint.words import count, percent, quoted
 
 THOMPSON_DRAWS = 100_000

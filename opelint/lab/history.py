@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Floats, Ints
+from opelint.engine.batch import Batch
 from opelint.errors import OpelintError
 from opelint.inputs.columns import recognise, require
 from opelint.inputs.ids import MISSING
@@ -17,7 +18,6 @@ from opelint.lab.numbering import number_ids
 from opelint.lab.priors import prior_for
 from opelint.models.features import Encoder, Feature, choose_features
 from opelint.options.lab import MAX_SLOTS, HistoryOptions
-from opelint.summary.batch import Batch
 from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import count, figure, percent
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+from opelint.decide.report import Decision
+from opelint.estimate.estimators import ESTIMATORS
+from opelint.facts.results import Interval, Overlap, Verdict
 from opelint.lab.presenting import Result, narrow
 from opelint.lab.replaying import Learning
 from opelint.lab.simulation import World, performance_table
 from opelint.lab.tally import Performance
 from opelint.lint.linter import Finding
-from opelint.report.grid import Cell, Table, span, verdict_cell
-from opelint.report.model import Decision
-from opelint.report.page import Page
-from opelint.stats.estimators import ESTIMATORS
-from opelint.stats.results import Interval, Overlap, Verdict
+from opelint.render.grid import Cell, Table, span, verdict_cell
+from opelint.render.page import Page
 from opelint.words import count, figure, listing
 
 REPORT = "report.html"

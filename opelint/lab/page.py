@@ -11,10 +11,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from opelint.lab.bandits.recipes import RANDOM, SEGMENTED
 from opelint.lab.outcomes import Curve, Experiment, Judgement
-from opelint.report import svg
-from opelint.report.digest import TONES
-from opelint.report.grid import MARKS
-from opelint.report.templating import render
+from opelint.render import svg
+from opelint.render.digest import TONES
+from opelint.render.grid import MARKS
+from opelint.render.templating import render
 from opelint.words import count, figure
 
 MOST_LINES = 8

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from opelint.report.escaping import printable
-from opelint.report.grid import Table
-from opelint.report.page import GAP, Page
-from opelint.report.plain import to_json, to_plain
+from opelint.render.escaping import printable
+from opelint.render.grid import Table
+from opelint.render.page import GAP, Page
+from opelint.render.plain import to_json, to_plain
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from opelint.options.declare import declared
 from opelint.options.lab import HistoryOptions, ReplayOptions
 from opelint.options.log import LogOptions
 from opelint.progress import advance
-from opelint.report.grid import Cell, Table, figures
-from opelint.report.page import Page
+from opelint.render.grid import Cell, Table, figures
+from opelint.render.page import Page
 from opelint.words import count
 
 MAX_CHOICES = 500_000_000

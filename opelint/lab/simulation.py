@@ -17,8 +17,8 @@ from opelint.lab.priors import prior_paths
 from opelint.lab.tally import Performance, performance, tally
 from opelint.options.lab import SimulateOptions
 from opelint.progress import advance
-from opelint.report.grid import Cell, Table, figures, span
-from opelint.report.page import Page
+from opelint.render.grid import Cell, Table, figures, span
+from opelint.render.page import Page
 from opelint.words import count
 
 MAX_EXPORT_ROWS = 50_000_000

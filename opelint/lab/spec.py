@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from opelint.errors import OpelintError, suggest
+from opelint.estimate.estimators import ESTIMATORS
 from opelint.lab.bandits.recipes import Recipe, parse_bandits
 from opelint.lab.documents import read_yaml
 from opelint.options.check import CANDIDATES, OUTPUT, CheckOptions
@@ -23,7 +24,6 @@ from opelint.options.lab import (
     values_of,
 )
 from opelint.options.log import LogOptions
-from opelint.stats.estimators import ESTIMATORS
 from opelint.words import listing, quoted
 
 FORMAT = 1

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from opelint.arrays import Floats
+from opelint.estimate.bootstrap import percentile_interval, resample
+from opelint.facts.results import Interval
 from opelint.lab.carousel import Carousel, Visits
-from opelint.stats.bootstrap import percentile_interval, resample
-from opelint.stats.results import Interval
 
 BUCKETS = 2_048
 RESAMPLES = 1_000

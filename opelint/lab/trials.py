@@ -10,6 +10,8 @@ import polars as pl
 
 from opelint.api.check import check
 from opelint.arrays import Floats
+from opelint.decide.report import Candidate
+from opelint.facts.results import Interval
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import Problem
 from opelint.lab.bandits.recipes import RANDOM
@@ -22,8 +24,6 @@ from opelint.lab.spec import Spec
 from opelint.lab.store import Run, fingerprint
 from opelint.lab.tally import Tally, performance, tally
 from opelint.output import atomic
-from opelint.report.model import Candidate
-from opelint.stats.results import Interval
 
 LOG_STEPS = 100
 POLICIES, REVIEW = "policies.parquet", "review.html"

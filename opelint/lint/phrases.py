@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
+from opelint.facts.results import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Severity
-from opelint.stats.results import Evaluation
 from opelint.words import count, figure, listing, percent
 
 if TYPE_CHECKING:
-    from opelint.summary.merging import Offenders
+    from opelint.engine.merging import FaultyRows
 
 NEGLIGIBLE = 0.001
 SWEEPING = 0.1
 
 
-def first_rows(offenders: "Offenders") -> str:
+def first_rows(offenders: "FaultyRows") -> str:
     """'row 7 (empty)', or 'first in rows 7 and 9'."""
     held = dict(reversed(offenders.examples))
     shown = [f"{row:,} ({held[row]})" if held[row] else f"{row:,}" for row in offenders.rows]
@@ -21,7 +21,7 @@ def first_rows(offenders: "Offenders") -> str:
     return f"{lead}{'rows' if len(shown) > 1 else 'row'} {listing(shown)}"
 
 
-def share_of_log(evidence: Evidence, offenders: "Offenders") -> str:
+def share_of_log(evidence: Evidence, offenders: "FaultyRows") -> str:
     return f"{offenders.count:,} of {count(evidence.log.rows, 'row')}"
 
 

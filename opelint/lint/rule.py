@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from opelint.models.facts import ModelFacts
-from opelint.stats.results import Evaluation, LogFacts, OracleFacts, Verdict
+from opelint.facts.model import ModelFacts
+from opelint.facts.results import Evaluation, LogFacts, OracleFacts, Verdict
 
 Severity = Literal["error", "warning"]
 

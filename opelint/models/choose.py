@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from opelint.engine.local import Engine
+from opelint.engine.profile import Profile, profile_log, require_usable
 from opelint.errors import OpelintError, suggest
+from opelint.facts.model import ModelFacts
 from opelint.inputs.implied import transfer
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.predictions import open_predictions
 from opelint.inputs.sources import open_table
 from opelint.inputs.table import Table
-from opelint.models.facts import ModelFacts
 from opelint.models.features import choose_features
-from opelint.models.training import MEAN, Fitted, Recipe
+from opelint.models.training import MEAN, Fitted, ModelSpec
 from opelint.options.check import CheckOptions, ModelOptions
-from opelint.summary.engine import Engine
-from opelint.summary.profile import Profile, profile_log, require_usable
-from opelint.summary.provenance import Fingerprint, recognise_rows, take_fingerprint
+from opelint.policies.provenance import Fingerprint, recognise_rows, take_fingerprint
 from opelint.words import flag, listing
 
 NAMES = (MEAN, "logistic", "boosted")
@@ -42,7 +42,7 @@ class ModelChoice:
         self.tables: list[Table] = []
         self.predictions: KeyedTable | None = None
         self._train: Log | None = None
-        self._source: Recipe | FittedModel | None = None
+        self._source: ModelSpec | FittedModel | None = None
         given = options.reward_model
         if options.predictions is not None:
             _refuse(options, (*_LEARNING, "train", "mrdr", "reward_model"), "--predictions")
@@ -57,7 +57,7 @@ class ModelChoice:
             if options.train is not None:
                 self._train = open_log(options.train, options, "the training log")
                 self.tables.append(self._train.table)
-            self._source, tables = open_recipe(self._train or log, options)
+            self._source, tables = open_spec(self._train or log, options)
             self.tables += tables
             name = self._source.options.reward_model
             self.facts = ModelFacts(name, "not used", chosen=name != MEAN or bool(self._train))
@@ -70,9 +70,9 @@ class ModelChoice:
         if source is None:
             return None
         mrdr = [table for table in candidates if self._options.mrdr and table.layout.has_action]
-        if isinstance(source, Recipe) and self._train:
+        if isinstance(source, ModelSpec) and self._train:
             source = train(engine, self._train, source, _for_training(mrdr, self._train))
-        if isinstance(source, Recipe):
+        if isinstance(source, ModelSpec):
             return source.fit(engine, log, profile, mrdr, cross_fit=True)
         shares_rows = recognise_rows(engine, log, profile, source.fingerprint).shares_rows
         if shares_rows:
@@ -85,7 +85,7 @@ class ModelChoice:
         return replace(source.fitted, description=source.fitted.description + caveat)
 
 
-def open_recipe(log: Log, options: ModelOptions) -> tuple[Recipe, list[Table]]:
+def open_spec(log: Log, options: ModelOptions) -> tuple[ModelSpec, list[Table]]:
     """How to fit a model on `log`, and the further tables that this reads."""
     name = str(options.reward_model).lower()
     if name not in NAMES:
@@ -98,18 +98,20 @@ def open_recipe(log: Log, options: ModelOptions) -> tuple[Recipe, list[Table]]:
         _refuse(options, _LEARNING, "the mean model; choose --reward-model logistic or boosted")
     features = choose_features(log, options.features)
     if options.action_features is None:
-        return Recipe(options, features, None), []
+        return ModelSpec(options, features, None), []
     from opelint.models.learned import Catalogue
 
     table = open_table(options.action_features, options, what="the action table")
-    return Recipe(options, features, Catalogue.read(table, log)), [table]
+    return ModelSpec(options, features, Catalogue.read(table, log)), [table]
 
 
-def train(engine: Engine, log: Log, recipe: Recipe, mrdr: Sequence[KeyedTable] = ()) -> FittedModel:
+def train(
+    engine: Engine, log: Log, spec: ModelSpec, mrdr: Sequence[KeyedTable] = ()
+) -> FittedModel:
     profile = profile_log(engine, log)
     require_usable(log, profile)
-    fitted = recipe.fit(engine, log, profile, mrdr, cross_fit=False)
-    return FittedModel(recipe.options.reward_model, fitted, take_fingerprint(engine, log, profile))
+    fitted = spec.fit(engine, log, profile, mrdr, cross_fit=False)
+    return FittedModel(spec.options.reward_model, fitted, take_fingerprint(engine, log, profile))
 
 
 def _for_training(candidates: Sequence[KeyedTable], log: Log) -> list[KeyedTable]:

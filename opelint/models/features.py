@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.engine.batch import Batch
+from opelint.engine.index import ABSENT, Index
 from opelint.errors import OpelintError, suggest
 from opelint.inputs.columns import is_index, numeric_columns, plain, require
 from opelint.inputs.log import Log
 from opelint.inputs.table import Table, named
-from opelint.summary.batch import Batch
-from opelint.summary.index import ABSENT, Index
 from opelint.words import quoted
 
 MAX_FEATURES = 1_000

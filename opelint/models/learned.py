@@ -10,6 +10,9 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.engine.batch import FOLDS, Batch
+from opelint.engine.index import ABSENT, Index
+from opelint.engine.threads import thread_count
 from opelint.errors import OpelintError
 from opelint.inputs.columns import is_index
 from opelint.inputs.hashing import combine
@@ -18,12 +21,9 @@ from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
 from opelint.inputs.table import Table, named
 from opelint.models.features import Encoder, Feature, typed_features
-from opelint.models.learners import LEARNERS, Learner, Lesson
+from opelint.models.learners import LEARNERS, Learner, TrainingSet
 from opelint.options.check import ModelOptions
-from opelint.summary.batch import FOLDS, Batch
-from opelint.summary.index import ABSENT, Index
-from opelint.summary.menus import Scores
-from opelint.summary.threads import thread_count
+from opelint.policies.expectation import Scores
 
 
 @dataclass
@@ -96,7 +96,7 @@ class LearnedModel:
             sample, catalogue, kind.max_categories
         )
         fold = sample.fold
-        lesson = Lesson(
+        training = TrainingSet(
             matrix=np.vstack(
                 [contexts.encode(sample), action_matrix[:, actions.find(sample.action)]]
             ),
@@ -109,8 +109,8 @@ class LearnedModel:
             seed=options.seed,
             threads=thread_count(options.threads),
         )
-        learner, converged = _learn(kind, lesson)
-        description = f"{kind.labels[lesson.binary]} on {len(lesson.sizes):,} features"
+        learner, converged = _learn(kind, training)
+        description = f"{kind.labels[training.binary]} on {len(training.sizes):,} features"
         return cls(
             features,
             contexts,
@@ -119,7 +119,7 @@ class LearnedModel:
             closed=catalogue is not None,
             source=catalogue.source if catalogue else "the model",
             learner=learner,
-            folds=len(lesson.folds),
+            folds=len(training.folds),
             description=description + (" (it did not converge)" * (not converged)),
         )
 
@@ -167,13 +167,13 @@ def _encode_actions(
     return actions, np.hstack([matrix, np.full((len(matrix), 1), np.nan)]), encoder.sizes
 
 
-def _learn(kind: type[Learner], lesson: Lesson) -> tuple[Learner, bool]:
+def _learn(kind: type[Learner], training: TrainingSet) -> tuple[Learner, bool]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            learner = kind(lesson)
+            learner = kind(training)
         except (ValueError, TypeError) as error:
-            if not lesson.params:
+            if not training.params:
                 raise
             raise OpelintError(f"scikit-learn refuses --model-params: {error}") from error
     return learner, all(warning.category.__name__ != "ConvergenceWarning" for warning in caught)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from opelint.arrays import Bools, Floats, Ints
-from opelint.summary.threads import one_native_thread
+from opelint.engine.threads import one_native_thread
 
 Predict = Callable[[Ints, Ints], Floats]
 NEWTON_WIDTH = 1_000
@@ -23,7 +23,7 @@ _MAX_LOGIT = 300.0
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     matrix: Floats
     sizes: Sequence[int]
     reward: Floats
@@ -35,13 +35,13 @@ class Lesson:
     seed: int
     threads: int
 
-    def teach(self, estimator: Any, design: Any) -> list[Any]:
+    def fit_folds(self, estimator: Any, design: Any) -> list[Any]:
         """A fitted copy of `estimator` per fold; or a number, where there is nothing to learn."""
 
         def fit(rows: Bools, start: Any) -> Any:
-            taught = self.reward[rows if self.weight is None else rows & (self.weight > 0)]
-            if not len(taught) or taught.min() == taught.max():
-                return float(taught[0]) if len(taught) else 0.0
+            targets = self.reward[rows if self.weight is None else rows & (self.weight > 0)]
+            if not len(targets) or targets.min() == targets.max():
+                return float(targets[0]) if len(targets) else 0.0
             weight = None if self.weight is None else self.weight[rows]
             features = design[rows]
             if isinstance(features, np.ndarray):
@@ -64,7 +64,7 @@ class Learner(Protocol):
     labels: ClassVar[tuple[str, str]]
     """What it is called for other rewards, and for clicks."""
 
-    def __init__(self, lesson: Lesson) -> None: ...
+    def __init__(self, training: TrainingSet) -> None: ...
 
     def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
         """A function of a context's and an action's column numbers, which broadcast."""
@@ -76,23 +76,23 @@ class Linear:
     max_categories: ClassVar[int] = 2_000
     labels: ClassVar[tuple[str, str]] = ("ridge regression", "logistic regression")
 
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, training: TrainingSet) -> None:
         from sklearn.linear_model import LogisticRegression, Ridge
 
-        self.binary, self.sizes = lesson.binary, list(lesson.sizes)
-        design = _one_hot(lesson.matrix, self.sizes)
-        estimator = Ridge(random_state=lesson.seed)
-        if lesson.binary:
-            estimator = LogisticRegression(C=0.5, random_state=lesson.seed)
-        if lesson.binary and "solver" not in lesson.params:
+        self.binary, self.sizes = training.binary, list(training.sizes)
+        design = _one_hot(training.matrix, self.sizes)
+        estimator = Ridge(random_state=training.seed)
+        if training.binary:
+            estimator = LogisticRegression(C=0.5, random_state=training.seed)
+        if training.binary and "solver" not in training.params:
             rows, width = design.shape
             solver = "newton-cholesky" if width <= NEWTON_WIDTH else "newton-cg"
             estimator.set_params(solver=solver, tol=1e-6)
             design = design.toarray() if rows * width <= DENSE_CELLS else design
-        estimator.set_params(**lesson.params)
-        self.coefficients = np.zeros((design.shape[1], len(lesson.folds)))
-        self.intercepts = np.zeros(len(lesson.folds))
-        for fold, fitted in enumerate(lesson.teach(estimator, design)):
+        estimator.set_params(**training.params)
+        self.coefficients = np.zeros((design.shape[1], len(training.folds)))
+        self.intercepts = np.zeros(len(training.folds))
+        for fold, fitted in enumerate(training.fit_folds(estimator, design)):
             if isinstance(fitted, float):
                 self.intercepts[fold] = (2 * fitted - 1) * _MAX_LOGIT if self.binary else fitted
             else:
@@ -136,10 +136,10 @@ class Boosted:
     max_categories: ClassVar[int] = 250
     labels: ClassVar[tuple[str, str]] = ("gradient boosting", "gradient boosting")
 
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, training: TrainingSet) -> None:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        kind = HistGradientBoostingClassifier if lesson.binary else HistGradientBoostingRegressor
+        kind = HistGradientBoostingClassifier if training.binary else HistGradientBoostingRegressor
         # Rewards are mostly noise, so the trees are kept small and their leaves large.
         estimator = kind(
             max_iter=60,
@@ -147,11 +147,11 @@ class Boosted:
             min_samples_leaf=100,
             l2_regularization=10.0,
             early_stopping=False,
-            categorical_features=[size > 0 for size in lesson.sizes],
-            random_state=lesson.seed,
-        ).set_params(**lesson.params)
-        self.binary = lesson.binary
-        self.estimators = lesson.teach(estimator, lesson.matrix.T)
+            categorical_features=[size > 0 for size in training.sizes],
+            random_state=training.seed,
+        ).set_params(**training.params)
+        self.binary = training.binary
+        self.estimators = training.fit_folds(estimator, training.matrix.T)
 
     def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
         def predict(state: Ints, action: Ints) -> Floats:

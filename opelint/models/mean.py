@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.engine.batch import Batch
+from opelint.engine.cells import Cells
 from opelint.errors import OpelintError
 from opelint.inputs.log import Log
-from opelint.summary.batch import Batch
-from opelint.summary.cells import Cells
-from opelint.summary.menus import Scores
+from opelint.policies.expectation import Scores
 
 IMAGINED_ROWS = 100
 

@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats
+from opelint.engine.batch import FOLDS, Batch
+from opelint.engine.cells import Cells, tally_cells
+from opelint.engine.local import Engine
+from opelint.engine.merging import Tally
+from opelint.engine.profile import Profile
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW
+from opelint.measure.setup import RewardModel
 from opelint.models.features import Feature
 from opelint.models.mean import MeanModel
 from opelint.options.check import ModelOptions
-from opelint.summary.batch import FOLDS, Batch
-from opelint.summary.cells import Cells, tally_cells
-from opelint.summary.engine import Engine
-from opelint.summary.joining import Tables, fold_joined
-from opelint.summary.merging import Tally
-from opelint.summary.profile import Profile
-from opelint.summary.setup import RewardModel
+from opelint.policies.joining import Tables, fold_joined
 
 if TYPE_CHECKING:
     from opelint.models.learned import Catalogue
@@ -38,7 +38,7 @@ class Fitted:
 
 
 @dataclass
-class Recipe:
+class ModelSpec:
     options: ModelOptions
     features: Sequence[Feature]
     catalogue: "Catalogue | None"

@@ -1,0 +1,1 @@
+"""Verdicts and the decision; the Report and the Plan as plain data."""

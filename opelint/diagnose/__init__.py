@@ -1,0 +1,1 @@
+"""A file per diagnostic: what it gathers from the rows, beside what it concludes."""

@@ -1,0 +1,57 @@
+"""Signs that propensities were rounded or floored before they were saved."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats
+from opelint.diagnose.propensities import log_evidence
+from opelint.engine.cells import Cells
+from opelint.engine.merging import scatter
+from opelint.engine.profile import BUCKETS
+
+_GLANCE = 1_000
+
+
+@dataclass(frozen=True)
+class Coarseness:
+    hundredths: int = 0
+    """The number of distinct values, if all are multiples of 0.01."""
+    tied_rows: int = 0
+    tied_actions: int = 0
+    probe_mean: float = 1.0
+    """The mean weight of the uniform policy, which a floor pulls below 1."""
+    floor_evidence: float = -math.inf
+
+
+def coarseness(sample: pl.DataFrame, cells: Cells) -> Coarseness:
+    propensity = sample["propensity"].to_numpy()
+    if not len(propensity):
+        return Coarseness()
+    tied = propensity == propensity.min()
+    tied_actions = sample["action"].filter(tied).n_unique()
+    probe_mean, evidence = _floor(sample, cells) if tied_actions > 1 else (1.0, -math.inf)
+    hundredths = 0
+    if _in_hundredths(propensity[:_GLANCE]) and _in_hundredths(propensity):
+        hundredths = int(np.count_nonzero(np.bincount(np.rint(100 * propensity).astype(np.int64))))
+    return Coarseness(hundredths, int(tied.sum()), tied_actions, probe_mean, evidence)
+
+
+def _in_hundredths(values: Floats) -> bool:
+    return bool(np.allclose(values, values.round(2), rtol=1e-6, atol=0))
+
+
+def _floor(sample: pl.DataFrame, cells: Cells) -> tuple[float, float]:
+    """The uniform probe's mean weight, and the evidence that it is below 1."""
+    actions = scatter(cells.position, None, len(cells.positions))
+    position = cells.positions.find(sample["position"].to_numpy())
+    probe = 1 / (actions.take(position) * sample["propensity"].to_numpy())
+    weights = sample["row_weight"].to_numpy() if "row_weight" in sample.columns else None
+    shortfall = (1 - probe) / max(probe.max() - 1, 0.01)
+    if weights is not None:
+        shortfall *= weights / weights.max()
+    bucket = sample["unit"].to_numpy() & (BUCKETS - 1)
+    gains = scatter(bucket, shortfall, BUCKETS) / np.maximum(scatter(bucket, None, BUCKETS), 1)
+    return float(np.average(probe, weights=weights)), log_evidence(gains)

@@ -1,0 +1,76 @@
+"""Change in the mean reward over time, with the daily cycle taken out."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from opelint.arrays import Floats, Ints
+from opelint.engine.merging import Tally, scatter
+
+DAY = 24
+_RECENT_HOURS = (1, 2, 4, 8, 16, 24)
+
+
+@dataclass(frozen=True)
+class Change:
+    before: float = math.nan
+    after: float = math.nan
+    z: float = 0.0
+    span: int = 0
+    """In days for a trend, and in hours for the newest rows."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    trend: Change
+    newest: Change
+
+
+def drift(hours: Tally, variance: float) -> Drift | None:
+    """`variance` is that of one row's reward, times the design effect. `None` under two days."""
+    if not len(hours):
+        return None
+    # Days are counted back from the newest hour, so that the last of them is whole.
+    age = hours.keys[0].max() - hours.keys[0]
+    whole_days = int(age.max() + 1) // DAY
+    if whole_days < 2:
+        return None
+    whole = age < whole_days * DAY
+    newest = [_newest(age, hours.sums, variance, span) for span in _RECENT_HOURS]
+    return Drift(
+        _trend(age[whole] // DAY, hours.sums[whole], variance),
+        min(newest, key=lambda change: change.z),
+    )
+
+
+def _trend(days_ago: Ints, sums: Floats, variance: float) -> Change:
+    """A straight line through the days' means."""
+    weight, reward, squares = sums.T
+    centre = np.average(days_ago, weights=weight)
+    offset = centre - days_ago
+    spread = np.dot(weight, offset**2)
+    if not spread:
+        return Change()
+    slope, mean = np.dot(reward, offset) / spread, reward.sum() / weight.sum()
+    error = math.sqrt(variance * np.dot(squares, offset**2)) / spread
+    before, after = mean + slope * offset.min(), mean + slope * offset.max()
+    return Change(before, after, float(np.nan_to_num(slope / error)), int(np.ptp(days_ago)) + 1)
+
+
+def _newest(age: Ints, sums: Floats, variance: float, span: int) -> Change:
+    """The last `span` hours against the same hours of the earlier days."""
+    hour = age % DAY
+    periods = (age < span, (age >= DAY) & (hour < span))
+    (weight, reward, squares), (old_weight, old_reward, old_squares) = (
+        np.array([scatter(hour[at], column, DAY) for column in sums[at].T]) for at in periods
+    )
+    both = (weight > 0) & (old_weight > 0)
+    if not both.any():
+        return Change()
+    scale, total = weight[both] / old_weight[both], weight[both].sum()
+    before, after = np.dot(scale, old_reward[both]) / total, reward[both].sum() / total
+    error = (
+        math.sqrt(variance * (squares[both].sum() + np.dot(scale**2, old_squares[both]))) / total
+    )
+    return Change(before, after, float(np.nan_to_num((after - before) / error)), span)

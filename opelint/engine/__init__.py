@@ -1,0 +1,1 @@
+"""Batches on threads or Dask, and the records that they merge into. It knows no estimator."""

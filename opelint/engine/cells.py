@@ -1,0 +1,62 @@
+"""The (position, action) pairs that a log holds."""
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats, Ints
+from opelint.engine.batch import FOLDS, Batch
+from opelint.engine.index import Index, pair
+from opelint.engine.merging import Tally, scatter
+
+
+def tally_cells(batch: Batch, weights: Floats | None) -> Tally:
+    """Per cell: the weight in each fold, then the weighted reward in each fold."""
+    _, position = Index.of(batch.position)
+    actions, action = Index.of(batch.action)
+    cells, cell = Index.of(pair(position, action, len(actions)))
+    groups, size = cell * FOLDS + batch.fold, len(cells) * FOLDS
+    rewards = batch.reward if weights is None else batch.reward * weights
+    sums = [scatter(groups, values, size).reshape(-1, FOLDS) for values in (weights, rewards)]
+    named = [role for role in ("position", "action") if batch.has(role)]
+    return Tally(
+        [batch.position.take(cells.firsts), batch.action.take(cells.firsts)],
+        np.hstack(sums),
+        pl.DataFrame({role: batch.labels(role, cells.firsts) for role in named}),
+    )
+
+
+class Cells:
+    """The cells of a whole log, numbered."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.positions, self.position = Index.of(tally.keys[0])
+        self.actions, self.action = Index.of(tally.keys[1])
+        self._cells, _ = Index.of(pair(self.position, self.action, len(self.actions)))
+        self._labels = tally.labels
+        self.has_positions = "position" in tally.labels.columns
+        self.fold_weight, self.fold_reward = tally.sums[:, :FOLDS], tally.sums[:, FOLDS:]
+        self.weight: Floats = self.fold_weight.sum(axis=1)
+        self.reward: Floats = self.fold_reward.sum(axis=1)
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def find(self, position: Ints, action: Ints) -> Ints:
+        """The cells at these position and action numbers, which broadcast."""
+        codes = pair(position, action, len(self.actions))
+        return self._cells.find(codes.ravel()).reshape(codes.shape)
+
+    def locate(self, position_codes: Ints, action_codes: Ints) -> Ints:
+        return self.find(self.positions.find(position_codes), self.actions.find(action_codes))
+
+    def position_weight(self) -> Floats:
+        """For each cell, the weight of all rows at its position."""
+        return scatter(self.position, self.weight, len(self.positions)).take(self.position)
+
+    def action_labels(self) -> pl.Series:
+        return self._labels["action"].gather(self.actions.firsts)
+
+    def labels(self, cell: int) -> tuple[str, str | None]:
+        """A cell's action and position, as the log spells them."""
+        row = self._labels.row(int(cell), named=True)
+        return row["action"], row.get("position")

@@ -1,0 +1,172 @@
+"""The same passes on a Dask cluster: workers read their own pieces, and results merge in a tree."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import reduce
+from itertools import accumulate
+from operator import getitem
+from typing import Any, TypeVar
+
+import polars as pl
+
+from opelint import progress
+from opelint.engine.local import PARTITION, Engine, Piece, Streamer, with_hash_partition
+from opelint.engine.merging import merge
+from opelint.errors import OpelintError
+from opelint.inputs.scan import Scan, numbered
+from opelint.inputs.table import Table, count_rows
+from opelint.options.check import RunOptions
+
+try:
+    import dask
+    import distributed
+    from dask.sizeof import sizeof
+except ImportError as error:
+    raise OpelintError("--scheduler needs Dask. Install opelint with its 'dask' extra.") from error
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 3
+IDLE_SECONDS = 120
+"""How long to wait for a cluster that has no workers."""
+FAN_IN = 8
+BATCHES_PER_PIECE = 8
+
+# Workers spill to disk only what they can measure.
+sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
+
+
+class DaskEngine(Engine):
+    partition_rows = 2**22
+
+    def __init__(self, options: RunOptions, resources: ExitStack) -> None:
+        super().__init__(options, resources)
+        self._heights: dict[int, tuple[Table, list[int]]] = {}
+        quiet = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+        resources.enter_context(dask.config.set(quiet))
+        self._client: Any = resources.enter_context(_connect(str(options.scheduler), resources))
+
+    def height(self, table: Table) -> int:
+        return sum(self._part_heights(table))
+
+    def pieces(self, scan: Scan) -> list[Piece]:
+        """A piece per file, and several for a long file whose rows can be reached directly."""
+        heights, pieces = self._part_heights(scan.table), []
+        step = BATCHES_PER_PIECE * self.options.batch_rows
+        for part, height, first in zip(
+            scan.parts, heights, accumulate(heights, initial=1), strict=False
+        ):
+            if scan.table.seekable and height > step:
+                size = math.ceil(height / math.ceil(height / step))
+                pieces += [
+                    numbered(part.slice(at, size), first + at) for at in range(0, height, size)
+                ]
+            else:
+                pieces.append(numbered(part, first))
+        return pieces
+
+    def run(
+        self, stage: str, scan: Scan, task: Callable[..., T], pieces: Sequence[Sequence[Piece]]
+    ) -> T:
+        # A task, unlike scattered data, is made again when the worker that held it dies.
+        shared = self._submit(_unwrap, _Opaque(task))
+        streamer = Streamer(self.options.batch_rows, self.options.threads or 1)
+        level = [self._submit(_run, shared, streamer, *frames) for frames in pieces]
+        running = list(level)
+        while len(level) > 1:
+            groups = (level[at : at + FAN_IN] for at in range(0, len(level), FAN_IN))
+            level = [self._submit(_merge_all, *group) for group in groups]
+        total: T = self._await(stage, scan.table, level[0], running)
+        return total
+
+    def shuffle(self, scan: Scan, keys: Sequence[str], partitions: int) -> list[Piece]:
+        spread = [
+            self._submit(_spread, piece, _Opaque(keys), partitions) for piece in self.pieces(scan)
+        ]
+        return [
+            self._submit(_concat, *(self._submit(getitem, parts, part) for parts in spread))
+            for part in range(partitions)
+        ]
+
+    def _part_heights(self, table: Table) -> list[int]:
+        if id(table) not in self._heights:
+            counts = [self._submit(count_rows, part) for part in table.parts]
+            heights = self._await("Counting", table, self._submit(list, counts), list(counts))
+            self._heights[id(table)] = table, heights
+        return self._heights[id(table)][1]
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, pure=False)
+
+    def _await(self, stage: str, table: Table, result: Any, running: list[Any]) -> Any:
+        """Finished tasks leave `running`, so that the workers can free their results."""
+        total, last_worker = len(running), time.monotonic()
+        try:
+            while not _done_within(result, seconds=0.1):
+                running[:] = [future for future in running if not future.done()]
+                progress.advance(stage, total - len(running), total)
+                if self._client.nthreads():
+                    last_worker = time.monotonic()
+                elif time.monotonic() - last_worker > IDLE_SECONDS:
+                    raise OpelintError(f"{self.options.scheduler} has no workers. Start some.")
+            with table.reading():
+                return result.result()
+        except (distributed.CancelledError, distributed.KilledWorker, OSError) as error:
+            raise OpelintError(
+                f"the cluster at {self.options.scheduler} could not finish "
+                f"({type(error).__name__}). Check that its scheduler is up, and that its workers "
+                "have opelint and enough memory."
+            ) from error
+
+
+class _Opaque:
+    """Keeps Dask from searching an argument for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _connect(address: str, resources: ExitStack) -> Any:
+    if address == "local":
+        cluster = distributed.LocalCluster(dashboard_address=None, silence_logs=logging.CRITICAL)
+        return distributed.Client(resources.enter_context(cluster), set_as_default=False)
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OpelintError(
+            f"cannot reach a Dask scheduler at {address}. Check the address, as in "
+            "tcp://HOST:8786, or leave out --scheduler to run here."
+        ) from error
+
+
+def _done_within(future: Any, seconds: float) -> bool:
+    try:
+        future.exception(timeout=seconds)
+    except TimeoutError:
+        return bool(future.done())
+    return True
+
+
+def _unwrap(argument: _Opaque) -> Any:
+    return argument.value
+
+
+def _run(task: Callable[..., T], streamer: Streamer, *frames: pl.DataFrame | pl.LazyFrame) -> T:
+    return task(streamer, *(frame.lazy() for frame in frames))
+
+
+def _merge_all(*results: Any) -> Any:
+    return reduce(merge, results)
+
+
+def _spread(piece: pl.LazyFrame, keys: _Opaque, partitions: int) -> list[pl.DataFrame]:
+    frame = with_hash_partition(piece, keys.value, partitions).collect()
+    parts = frame.partition_by(PARTITION, as_dict=True, include_key=False)
+    return [parts.get((part,), frame.drop(PARTITION).clear()) for part in range(partitions)]
+
+
+def _concat(*frames: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(frames)

@@ -1,0 +1,146 @@
+"""Running a step over every batch of a scan, on the threads of this process."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from opelint import progress
+from opelint.engine.merging import merge
+from opelint.engine.threads import one_native_thread, thread_count
+from opelint.errors import OpelintError
+from opelint.inputs.hashing import combine, mix
+from opelint.inputs.ids import id_codes
+from opelint.inputs.scan import ROW, Scan
+from opelint.inputs.table import Table
+from opelint.options.check import RunOptions
+
+T = TypeVar("T")
+Piece = Any
+"""Some rows of a scan. Only the engine that made it knows what it is; a task gets a LazyFrame."""
+
+PARTITION = "partition"
+
+
+@dataclass
+class Streamer:
+    """Folds a frame batch by batch. Sums are taken in order, so threads never change a digit."""
+
+    batch_rows: int
+    threads: int | None
+    on_rows: Callable[[int], None] | None = None
+
+    def fold(self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T]) -> T | None:
+        threads = thread_count(self.threads)
+        # Freeing one large block teaches glibc to keep freed memory for the next batch's arrays,
+        # which it would otherwise return to the system and fault in again, page by page.
+        np.empty(30 * 2**20, dtype=np.uint8)
+        total, first = None, 1
+        running: deque[Future[T]] = deque()
+        with one_native_thread(), ThreadPoolExecutor(threads) as pool:
+            for batch in frame.collect_batches(chunk_size=self.batch_rows):
+                running.append(pool.submit(_number_and_step, step, batch, first))
+                first += batch.height
+                if self.on_rows:
+                    self.on_rows(batch.height)
+                if len(running) > threads:
+                    total = merge(total, running.popleft().result())
+            return reduce(merge, (future.result() for future in running), total)
+
+
+class Engine:
+    """Runs tasks here. `DaskEngine` overrides where the pieces are and where the tasks run."""
+
+    partition_rows = 2**24
+    """The most rows whose keys one task holds in memory."""
+
+    def __init__(self, options: RunOptions, resources: ExitStack) -> None:
+        self.options = options
+        self.resources = resources
+
+    def fold(self, stage: str, scan: Scan, step: Callable[[pl.DataFrame], T]) -> T | None:
+        """The sum of `step` over all batches; `None` if there are no rows."""
+        tasks = [(piece,) for piece in self.pieces(scan)]
+        return self.run(stage, scan, partial(Streamer.fold, step=step), tasks)
+
+    def height(self, table: Table) -> int:
+        return table.height
+
+    def pieces(self, scan: Scan) -> list[Piece]:
+        return [pl.concat(scan.parts)]
+
+    def run(
+        self, stage: str, scan: Scan, task: Callable[..., T], pieces: Sequence[Sequence[Piece]]
+    ) -> T:
+        """The sum of `task(streamer, *frames)` over the groups of `pieces`."""
+        done = 0
+
+        def on_rows(rows: int) -> None:
+            nonlocal done
+            done += rows
+            progress.advance(stage, done, scan.table.height)
+
+        streamer = Streamer(self.options.batch_rows, self.options.threads, on_rows)
+        with scan.table.reading():
+            total: T = reduce(merge, (task(streamer, *frames) for frames in pieces))
+        return total
+
+    def shuffle(self, scan: Scan, keys: Sequence[str], partitions: int) -> list[Piece]:
+        """Regroup a scan so that equal keys share a piece, spilling to a temporary folder."""
+        frame = scan.whole()
+        if partitions == 1:
+            return [frame]
+        folder = Path(self.resources.enter_context(TemporaryDirectory(prefix="opelint-")))
+        spread = with_hash_partition(frame, keys, partitions)
+        with scan.table.reading():
+            try:
+                spread.sink_ipc(pl.PartitionBy(folder, key=PARTITION, include_key=False))
+            except OSError as error:
+                raise OpelintError(
+                    f"cannot spill {scan.table.name} to {folder}: {error}. "
+                    "Point TMPDIR to a disk with more room."
+                ) from error
+        files = [sorted(folder.glob(f"{PARTITION}={part}/*")) for part in range(partitions)]
+        return [
+            pl.scan_ipc(paths, hive_partitioning=False, glob=False) if paths else frame.clear()
+            for paths in files
+        ]
+
+
+@contextmanager
+def start_engine(options: RunOptions) -> Iterator[Engine]:
+    with ExitStack() as resources:
+        if options.scheduler is None:
+            yield Engine(options, resources)
+        else:
+            from opelint.engine.distributed import DaskEngine
+
+            yield DaskEngine(options, resources)
+
+
+def _number_and_step(step: Callable[[pl.DataFrame], T], batch: pl.DataFrame, first: int) -> T:
+    """A whole scan is numbered here, which costs less than it does in the query."""
+    if ROW not in batch.columns:
+        batch = batch.hstack([pl.Series(ROW, np.arange(first, first + batch.height))])
+    return step(batch)
+
+
+def key_codes(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
+    return pl.Series(combine([id_codes(frame[key]) for key in keys], frame.height))
+
+
+def with_hash_partition(frame: pl.LazyFrame, keys: Sequence[str], partitions: int) -> pl.LazyFrame:
+    def partition(rows: pl.Series) -> pl.Series:
+        hashes = mix(key_codes(rows.struct.unnest(), keys).to_numpy())
+        return pl.Series((hashes % np.uint64(partitions)).astype(np.uint32))
+
+    column = pl.struct(keys).map_batches(partition, pl.UInt32, is_elementwise=True)
+    return frame.with_columns(column.alias(PARTITION))

@@ -1,0 +1,205 @@
+"""The light first pass: what must be known about a log before its rows can be weighed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Floats, Ints
+from opelint.engine.batch import UNITS, Batch
+from opelint.engine.bins import PROPENSITY_BINS
+from opelint.engine.cells import Cells, tally_cells
+from opelint.engine.index import Index
+from opelint.engine.local import Engine
+from opelint.engine.merging import (
+    Distinct,
+    FaultyRows,
+    Mergeable,
+    Moments,
+    Span,
+    Tally,
+    merged_by,
+    scatter,
+)
+from opelint.errors import OpelintError
+from opelint.inputs.columns import REQUIRED, require
+from opelint.inputs.ids import MISSING
+from opelint.inputs.log import Log, no_rows
+from opelint.inputs.table import named
+from opelint.options.check import MAX_SEGMENTS
+from opelint.words import count, figure
+
+BUCKETS = 8_192
+EXACT_ROWS = 2**20
+"""Quantiles are exact up to this many rows."""
+HOUR = 3_600_000_000
+SEGMENT = "segment"
+UNIT_GROUPS = 512
+MIN_USABLE = 0.999
+
+
+@dataclass
+class Profile(Mergeable):
+    """`rows`, `faults` and `bad_propensity` count every row; the rest only the usable ones."""
+
+    rows: int
+    used_rows: int
+    faults: dict[str, FaultyRows]
+    bad_propensity: Span
+    reward: Moments
+    reward_span: Span
+    reward_size: float
+    """The weighted sum of |reward|."""
+    propensity_span: Span
+    propensity_sum: float
+    propensity_counts: Floats
+    row_weight_span: Span
+    units: Distinct
+    cell_tally: Tally
+    empty_roles: set[str] = merged_by(set.intersection)
+    sample: pl.DataFrame = merged_by(lambda left, right: pl.concat([left, right]))
+    time_span: Span = field(default_factory=Span)
+    hours: Tally | None = None
+    """Per hour: the sums of row weight, of weighted reward and of squared row weight."""
+    segments: Tally | None = None
+    """Per segment: its rows in each of a few groups of units, which shows if it has few units."""
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.cell_tally)
+
+    @property
+    def mean_row_weight(self) -> float:
+        return self.reward.weight / self.used_rows if self.used_rows else 1.0
+
+
+def profile_log(engine: Engine, log: Log, by: str | None = None) -> Profile:
+    extra = segment_column(log, by)
+    # Halving keeps the sample the same when `height` counts a few empty rows.
+    share = 0.5 ** max(0, ((engine.height(log.table) - 1) // EXACT_ROWS).bit_length())
+    step = partial(_profile, missing_reward=log.missing_reward, share=share, by=by)
+    profile = engine.fold("Profiling", log.scan(["timestamp", "served_action"], extra), step)
+    if profile is None:
+        raise no_rows(log.table)
+    _limit_segments(len(profile.segments or ()), by)
+    return profile
+
+
+def require_usable(log: Log, profile: Profile) -> None:
+    """Refuse to learn from a log unless next to all of its rows can be used."""
+    if profile.used_rows > MIN_USABLE * profile.rows:
+        return
+    role = max(
+        filter(profile.faults.__contains__, log.roles), key=lambda r: profile.faults[r].count
+    )
+    bad = profile.faults[role]
+    hint = " If an empty reward means 0, pass --missing-reward 0." * (role == "reward")
+    raise OpelintError(
+        f"{log.name}: column '{log.roles[role]}' cannot be used in {count(bad.count, 'row')}, "
+        f"first in row {bad.rows[0]:,} ({bad.examples[0][1]}).{hint} 'opelint check' tells more."
+    )
+
+
+def segment_column(log: Log, by: str | None) -> dict[str, pl.Expr]:
+    if by is None:
+        return {}
+    column = require(log.table, by, "--by")
+    if column in (log.roles[role] for role in REQUIRED):
+        raise OpelintError(f"--by cannot be '{column}': a segment is known before the decision.")
+    if log.table.schema[column].is_nested():
+        raise OpelintError(f"{log.name}: column '{column}' holds lists, and --by needs one value.")
+    return {SEGMENT: named(column)}
+
+
+def _profile(
+    frame: pl.DataFrame, missing_reward: float | None, share: float, by: str | None
+) -> Profile:
+    everything = Batch(frame, missing_reward)
+    batch = everything.usable()
+    reward, propensity, weights = batch.reward, batch.propensity, batch.row_weight
+    bad_propensity = everything.propensity[everything.defects().get("propensity", slice(0))]
+    size = np.abs(reward)
+    profile = Profile(
+        rows=len(everything),
+        used_rows=len(batch),
+        faults=_faults(everything),
+        bad_propensity=Span.of(bad_propensity[np.isfinite(bad_propensity)]),
+        reward=Moments.of(reward, weights),
+        reward_span=Span.of(reward),
+        reward_size=float(size.sum() if weights is None else np.dot(size, weights)),
+        propensity_span=Span.of(propensity),
+        propensity_sum=float(propensity.sum()),
+        propensity_counts=PROPENSITY_BINS.count(propensity),
+        row_weight_span=Span(1.0, 1.0) if weights is None else Span.of(weights),
+        units=Distinct.of(batch.unit, BUCKETS + 1),
+        cell_tally=tally_cells(batch, weights),
+        empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
+        sample=_sample(batch, share),
+    )
+    if batch.has("timestamp"):
+        profile.time_span, profile.hours = _times(batch)
+    if batch.has(SEGMENT):
+        segments, segment = Index.of(batch.codes(SEGMENT))
+        _limit_segments(len(segments), by)
+        labels = batch.labels(SEGMENT, segments.firsts).to_frame()
+        groups = segment * UNIT_GROUPS + (batch.unit.view(np.int64) & (UNIT_GROUPS - 1))
+        rows = scatter(groups, None, len(segments) * UNIT_GROUPS).reshape(-1, UNIT_GROUPS)
+        profile.segments = Tally([segments.keys], rows, labels)
+    return profile
+
+
+def _faults(batch: Batch) -> dict[str, FaultyRows]:
+    def shown(column: str, at: int) -> str:
+        held = batch.frame[column][at]
+        if not isinstance(held, float):
+            return "empty"
+        return "not a number" if np.isnan(held) else figure(held, 6)
+
+    faults = {
+        role: FaultyRows.of(guilty, batch.row, partial(shown, role))
+        for role, guilty in batch.defects().items()
+    }
+    marks = {"incomplete": batch.incomplete()} if faults else {}
+    for role in ("reward", "timestamp"):
+        if batch.has(role) and batch.frame[role].has_nulls():
+            marks[f"empty {role}"] = batch.frame[role].is_null().to_numpy()
+    unit = next(filter(batch.has, UNITS))
+    marks["no unit"] = batch.codes(unit) == MISSING
+    if batch.has("served_action"):
+        marks["overridden"] = batch.overridden()
+    return faults | {name: FaultyRows.of(guilty, batch.row) for name, guilty in marks.items()}
+
+
+def _sample(batch: Batch, share: float) -> pl.DataFrame:
+    chosen = slice(None) if share == 1 else np.flatnonzero(batch.sample(share))
+    columns: dict[str, Floats | Ints] = {
+        "reward": batch.reward,
+        "propensity": batch.propensity,
+        "action": batch.action,
+        "position": batch.position,
+        "unit": batch.unit.view(np.int64),
+    }
+    if batch.row_weight is not None:
+        columns["row_weight"] = batch.row_weight
+    return pl.DataFrame({name: values[chosen] for name, values in columns.items()})
+
+
+def _times(batch: Batch) -> tuple[Span, Tally]:
+    batch = batch.where(batch.codes("timestamp") != MISSING)
+    time, weights = batch.codes("timestamp"), batch.row_weight
+    hours, hour = Index.of(time // HOUR)
+    totals = scatter(hour, weights, len(hours))
+    if weights is None:
+        sums = [totals, scatter(hour, batch.reward, len(hours)), totals]
+    else:
+        sums = [totals, *(scatter(hour, weights * x, len(hours)) for x in (batch.reward, weights))]
+    return Span.of(time), Tally([hours.keys], np.column_stack(sums))
+
+
+def _limit_segments(segments: int, by: str | None) -> None:
+    if segments > MAX_SEGMENTS:
+        raise OpelintError(
+            f"column '{by}' (from --by) has more than {MAX_SEGMENTS:,} distinct values, which is "
+            "the limit. Group them into coarser segments."
+        )

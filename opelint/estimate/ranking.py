@@ -1,0 +1,63 @@
+"""Comparing candidates with each other, on the same resamples."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.estimate.bootstrap import percentile_interval
+from opelint.facts.results import Comparison, Evaluation
+
+ALL_PAIRS_UP_TO = 12
+SETTLED = 0.1
+"""An estimate has settled when it moves by under this share of its interval's width."""
+
+
+def chances_of_best(draws: Mapping[str, Floats]) -> dict[str, float]:
+    """The share of resamples that each candidate wins; tied winners share a resample."""
+    if not draws:
+        return {}
+    values = np.nan_to_num(np.array(list(draws.values()))[:, 1:], nan=-np.inf, neginf=-np.inf)
+    wins = np.isclose(values, values.max(axis=0), rtol=1e-12, atol=0)
+    return dict(zip(draws, (wins / wins.sum(axis=0)).mean(axis=1).tolist(), strict=True))
+
+
+def comparisons(ranking: Sequence[str], draws: Mapping[str, Floats]) -> list[Comparison]:
+    """Every pair, or, of many candidates, the leader against each of the rest."""
+    pairs = list(combinations(ranking, 2))
+    if len(ranking) > ALL_PAIRS_UP_TO:
+        pairs = pairs[: len(ranking) - 1]
+    return [
+        Comparison(
+            first,
+            second,
+            percentile_interval(draws[first] - draws[second]),
+            chances_of_best({name: draws[name] for name in (first, second)})[first],
+        )
+        for first, second in pairs
+    ]
+
+
+def settled_tau(policies: Sequence[Evaluation]) -> float | None:
+    """The smallest tau from which Switch-DR's estimates, widths and ranking stop changing.
+
+    Every larger tau of the sweep must agree with it, and so must DR, which is the limit: a flat
+    stretch that merely cuts the same heavy rows has not settled.
+    """
+    swept = [policy for policy in policies if policy.tau_sweep]
+    if not swept:
+        return None
+    curves = [[*policy.tau_sweep, policy.estimates["dr"]] for policy in swept]
+    estimates = np.array([[point.estimate for point in curve] for curve in curves])
+    widths = np.array([[point.width for point in curve] for curve in curves])
+    for at, point in enumerate(swept[0].tau_sweep):
+        slack = SETTLED * widths[:, -1:] + 1e-12 * np.abs(estimates[:, -1:])
+        order = np.argsort(estimates[:, at:], axis=0, kind="stable")
+        if (
+            (np.abs(estimates[:, at:] - estimates[:, at, None]) <= slack).all()
+            and (np.abs(widths[:, at:] - widths[:, at, None]) <= slack).all()
+            and (order == order[:, :1]).all()
+        ):
+            return point.tau
+    return None

@@ -1,0 +1,1 @@
+"""The second pass over a log, and the facts that it establishes."""

@@ -1,0 +1,113 @@
+"""Holding the estimators against values measured on uniformly random traffic."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.diagnose.breakdown import largest
+from opelint.estimate.bootstrap import percentile_interval
+from opelint.estimate.estimators import ESTIMATORS
+from opelint.estimate.ranking import chances_of_best
+from opelint.facts.results import (
+    Contribution,
+    EstimatorScore,
+    Interval,
+    LogFacts,
+    OracleFacts,
+    TauError,
+)
+from opelint.measure.evaluate import Measured
+from opelint.measure.passes import Passes
+
+
+def contributions(passes: Passes, name: str) -> list[Contribution]:
+    """The cells with the largest parts in an oracle value."""
+    cells, policy = passes.profile.cells, passes.summary.policies[name]
+    orientation, total = passes.setup.orientation, policy.sums.w
+    parts = (
+        orientation.origin * policy.cell_weight + orientation.sign * policy.cell_reward
+    ) / total
+    position_share = cells.position_weight() / cells.weight.sum()
+    return [
+        Contribution(
+            *cells.labels(cell),
+            position_share=float(position_share[cell]),
+            probability=float(policy.cell_weight[cell] / total / position_share[cell]),
+            mean_reward=float(parts[cell] * total / policy.cell_weight[cell]),
+            contribution=float(parts[cell]),
+        )
+        for cell in largest(np.abs(parts))
+        if parts[cell]
+    ]
+
+
+def validate(
+    log: LogFacts,
+    oracle: Mapping[str, Measured],
+    measured: Mapping[str, Measured],
+    not_evaluated: dict[str, str],
+) -> OracleFacts:
+    """`oracle` holds the candidates as measured on `log`, the random one."""
+    truth = {name: found.evaluation.value.estimate for name, found in oracle.items()}
+    ranking = sorted(truth, key=lambda name: -truth[name])
+    margin = None
+    if len(ranking) > 1:
+        margin = percentile_interval(
+            oracle[ranking[0]].draws["snips"] - oracle[ranking[1]].draws["snips"]
+        )
+    scores = {
+        estimator: _score(estimator, ranked, truth)
+        for estimator in ESTIMATORS
+        if (ranked := [measured[name] for name in ranking if estimator in measured[name].draws])
+    }
+    errors: dict[float, list[float]] = {}
+    for name, value in truth.items():
+        for point in measured[name].evaluation.tau_sweep:
+            errors.setdefault(point.tau, []).append(abs(point.estimate - value))
+    tau_errors = [TauError(tau, float(np.mean(found))) for tau, found in errors.items()]
+    best = min(tau_errors, key=lambda error: error.mean_absolute_error, default=None)
+    return OracleFacts(
+        source=log.source,
+        rows=log.used_rows,
+        mean_reward=log.mean_reward,
+        ranking=ranking,
+        margin=margin,
+        estimators=scores,
+        tau_errors=tau_errors,
+        best_tau=best.tau if best else None,
+        not_evaluated=not_evaluated,
+    )
+
+
+def _score(
+    estimator: str, ranked: Sequence[Measured], truth: Mapping[str, float]
+) -> EstimatorScore:
+    draws = {found.evaluation.name: found.draws[estimator] for found in ranked}
+    pairs = [
+        (found.evaluation.estimates[estimator], truth[found.evaluation.name]) for found in ranked
+    ]
+    correlations = _spearman(
+        np.array(list(draws.values())), np.array([value for _, value in pairs])
+    )
+    spread, defined = percentile_interval(correlations), np.isfinite(correlations[1:])
+    mean = correlations[1:][defined].sum() / defined.sum()
+    return EstimatorScore(
+        mean_absolute_error=float(np.mean([abs(found.estimate - value) for found, value in pairs])),
+        mean_width=float(np.mean([found.width for found, _ in pairs])),
+        coverage=float(np.mean([found.covers(value) for found, value in pairs])),
+        top1_accuracy=chances_of_best(draws)[ranked[0].evaluation.name],
+        spearman=Interval(float(mean), spread.low, spread.high),
+    )
+
+
+def _spearman(draws: Floats, truth: Floats) -> Floats:
+    """The rank correlation of each column of `draws` with `truth`."""
+    from scipy.stats import rankdata
+
+    middle = (len(truth) + 1) / 2
+    ranks, true_ranks = rankdata(draws, axis=0) - middle, rankdata(truth) - middle
+    correlations: Floats = (
+        true_ranks @ ranks / np.linalg.norm(ranks, axis=0) / np.linalg.norm(true_ranks)
+    )
+    return correlations

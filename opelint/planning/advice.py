@@ -1,0 +1,47 @@
+"""A plan in one line, for the findings and the "what to do" of a check."""
+
+import math
+
+from opelint.facts.plans import Goal, Need
+from opelint.planning.planner import Planner
+from opelint.words import count, figure, percent
+
+USUAL_EXPLORATION = 0.1
+
+
+def outlook(planner: Planner) -> str:
+    policy = planner.policy
+    if not planner.log.clues.uncommon_rewards:
+        return "Collect a log in which the rewards vary."
+    goal: Goal = "moderate" if policy.overlap == "weak" else "lift"
+    if goal == "lift" and math.isnan(planner.log.scale_of_lift):
+        return "Use a longer log: the interval halves with four times the rows."
+    need = planner.need(goal)
+    if need and goal == "lift" and need.rows <= planner.log.used_rows:
+        return (
+            f"Look for a bolder candidate: this log is large enough to show a "
+            f"{percent(planner.lift)} lift, and shows none."
+        )
+    aim = "Moderate overlap" if goal == "moderate" else f"Showing a {percent(planner.lift)} lift"
+    ways = [f"about {rows_and_days(need)} from today's logger"] if need else []
+    found = planner.exploration(goal, "uniform", planner.log.used_rows)
+    if found and found.share:
+        ways.append(f"a log of this size with {percent(found.share)} uniform traffic")
+    elif (rows := planner.rows_with(goal, "uniform", USUAL_EXPLORATION)) and (
+        not need or rows < need.rows / 2
+    ):
+        ways.append(f"{count(rows, 'row')} with {percent(USUAL_EXPLORATION)} uniform traffic")
+    hopeless = "No amount of data from today's logger will do. " * bool(policy.missing_support)
+    if not ways:
+        return f"{hopeless}Evaluate on randomised traffic."
+    return f"{hopeless}{aim} takes {', or '.join(ways)}."
+
+
+def rows_and_days(need: Need) -> str:
+    return count(need.rows, "row") + ("" if math.isnan(need.days) else f" ({duration(need.days)})")
+
+
+def duration(days: float) -> str:
+    if days < 1:
+        return count(math.ceil(24 * days), "hour")
+    return count(math.ceil(days), "day") if days < 730 else f"{figure(days / 365, 2)} years"

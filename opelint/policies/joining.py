@@ -1,0 +1,144 @@
+"""Running a step over the log with its keyed tables beside it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from opelint.engine.batch import Batch
+from opelint.engine.cells import Cells
+from opelint.engine.local import Engine, Streamer
+from opelint.engine.merging import Mergeable
+from opelint.errors import OpelintError
+from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout
+from opelint.inputs.log import Log
+from opelint.inputs.scan import ROW, Scan
+from opelint.policies.audit import Audit, audit_policies, audit_predictions
+from opelint.policies.lookup import Lookup, build_lookups
+
+T = TypeVar("T")
+
+
+@dataclass
+class Tables(Mergeable):
+    """Keyed tables in memory, and what their audit found."""
+
+    policies: list[Lookup] = field(default_factory=list)
+    audits: dict[str, Audit] = field(default_factory=dict)
+    predictions: Lookup | None = None
+    logger: Lookup | None = None
+
+
+@dataclass
+class Joined(Mergeable, Generic[T]):
+    result: T | None
+    audits: dict[str, Audit]
+
+
+@dataclass(frozen=True)
+class _Job(Generic[T]):
+    """Everything that a task needs, and nothing that would bring the log's rows along."""
+
+    step: Callable[[Batch, Tables], T]
+    missing_reward: float | None
+    cells: Cells
+    shared: Tables
+    partitioned: Sequence[Layout]
+    inline: Sequence[tuple[Layout, Sequence[pl.Expr]]]
+
+
+def fold_joined(
+    engine: Engine,
+    stage: str,
+    log: Log,
+    cells: Cells,
+    tables: Sequence[KeyedTable],
+    extra: Mapping[str, pl.Expr],
+    step: Callable[[Batch, Tables], T],
+) -> Joined[T]:
+    """The sum of `step` over the log's batches.
+
+    Tables that fit in memory go whole to every task. Larger ones are regrouped by the hash of
+    their event key, as the log then is, and each task holds one partition.
+    """
+    columns = {name: column for table in tables for name, column in table.log_columns.items()}
+    scan = log.scan(["served_action"], columns | dict(extra))
+    stored = [(table.layout, table.scan) for table in tables if table.scan]
+    key, large, partitions = _partitioning(stored, engine)
+    shared = Tables()
+    for layout, rows in stored:
+        if not any(rows is other for _, other in large):
+            shared += _load(layout, rows.collect(), cells)
+    inline = [(table.layout, table.inline) for table in tables if not table.scan]
+    job = _Job(step, log.missing_reward, cells, shared, [layout for layout, _ in large], inline)
+    sides = [engine.shuffle(rows, [f"key:{key}"], partitions) for _, rows in large]
+    pieces = engine.shuffle(scan, [key], partitions) if large else engine.pieces(scan)
+    joined = engine.run(
+        stage, scan, partial(_task, job=job), list(zip(pieces, *sides, strict=True))
+    )
+    return joined + Joined(None, shared.audits)
+
+
+def _partitioning(
+    stored: Sequence[tuple[Layout, Scan]], engine: Engine
+) -> tuple[str, list[tuple[Layout, Scan]], int]:
+    """The key to partition by, the tables that it partitions, and into how many pieces."""
+    best: tuple[str, list[tuple[Layout, Scan]], int] = (ROW, [], 1)
+    for alias in (ROW, "event_id", "cluster"):
+        keyed = [item for item in stored if any(key.alias == alias for key in item[0].keys)]
+        size = sum(
+            engine.height(rows.table) * (1 if layout.stacked else (len(layout.names) + 3) // 4)
+            for layout, rows in keyed
+        )
+        if (partitions := math.ceil(size / engine.partition_rows)) > best[2]:
+            best = (alias, keyed, partitions)
+    return best
+
+
+def _task(streamer: Streamer, piece: pl.LazyFrame, *sides: pl.LazyFrame, job: _Job[T]) -> Joined[T]:
+    own = Tables()
+    for layout, side in zip(job.partitioned, sides, strict=True):
+        own += _load(layout, side.collect(), job.cells)
+    result = streamer.fold(piece, partial(_step, job=job, tables=job.shared + own))
+    return Joined[T](None, own.audits) + (result or Joined(None, {}))
+
+
+def _step(frame: pl.DataFrame, job: _Job[T], tables: Tables) -> Joined[T]:
+    own = Tables()
+    for layout, columns in job.inline:
+        own += _load(layout, _inline_rows(frame, layout, columns), job.cells)
+    return Joined(job.step(Batch(frame, job.missing_reward), tables + own), own.audits)
+
+
+def _inline_rows(frame: pl.DataFrame, layout: Layout, columns: Sequence[pl.Expr]) -> pl.DataFrame:
+    rows = frame.select(ROW, pl.col(ROW).alias(BY_ROW.own), *columns)
+    lists = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
+    if not lists:
+        return rows
+    first, second = (pl.col(name).list.len().fill_null(0) for name in lists)
+    uneven = rows.filter(first != second)
+    if uneven.height:
+        raise OpelintError(
+            f"{layout.source}: in row {uneven[ROW][0]:,} the lists of available actions and of "
+            "their probabilities differ in length. Give one probability per action."
+        )
+    return rows.filter(first > 0).explode(lists)
+
+
+def _load(layout: Layout, frame: pl.DataFrame, cells: Cells) -> Tables:
+    lookups = build_lookups(layout, frame)
+    if layout.role == "predictions":
+        audit_predictions(lookups[0])
+        lookups[0].forget_rows()
+        return Tables(predictions=lookups[0])
+    if layout.role == "logger":
+        lookups[0].values = (lookups[0].values > 0).astype(float)
+        return Tables(logger=lookups[0])
+    audits: dict[str, Audit] = {}
+    for lookup in lookups:
+        audits |= audit_policies(lookup, cells)
+        lookup.forget_rows()
+    return Tables(lookups, audits)

@@ -1,0 +1,230 @@
+"""A Report in few words: what every rendering says about findings, inputs and the outcome."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from opelint.decide.report import Candidate, Outcome, Report
+from opelint.facts.results import LogFacts, OracleFacts, Verdict
+from opelint.lint.catalogue import all_rules
+from opelint.lint.linter import Finding
+from opelint.lint.rule import Rule, Severity
+from opelint.render.grid import MARKS, inline, span
+from opelint.words import count, figure, listing, quoted
+
+TONES: dict[Outcome, Verdict] = {
+    "test": "better",
+    "log_sound": "better",
+    "cannot_tell": "inconclusive",
+    "keep": "worse",
+    "untrusted": "untrusted",
+    "log_faulty": "untrusted",
+}
+"""The verdict whose look a decision takes."""
+
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """What one rule found at one severity, with the findings that this explains."""
+
+    rule: Rule
+    severity: Severity
+    findings: list[Finding]
+    consequences: list["Topic"]
+
+    @property
+    def title(self) -> str:
+        return f"{self.rule.code} {self.rule.name}"
+
+    def lines(self, most: int = 3) -> list[str]:
+        """Each message and each remedy once. Past `most` candidates, only their names."""
+        lines: list[str] = []
+        remedies, others = set(), []
+        for message, alike in grouped(self.findings, lambda found: found.message).items():
+            names = [found.policy for found in alike if found.policy is not None]
+            if names and len(lines) >= most:
+                others += names
+                continue
+            if alike[0].remedy in remedies:
+                message = message.removesuffix(alike[0].remedy)
+            remedies.add(alike[0].remedy)
+            lines.append((f"{listing(names, most)}: {message}" if names else message).rstrip())
+        if others:
+            lines.append(f"Likewise for {quoted(dict.fromkeys(others), most)}.")
+        return lines
+
+    def explains(self) -> str:
+        titles = dict.fromkeys(consequence.title for consequence in self.consequences)
+        return f"This also explains {listing(titles, len(titles))}." if titles else ""
+
+
+def topics(findings: Sequence[Finding], cause: str | None = None) -> list[Topic]:
+    """The findings that have no cause, or those that have this one."""
+    own = (found for found in findings if found.cause == cause)
+    gathered = []
+    for (code, severity), alike in grouped(own, lambda f: (f.code, f.severity)).items():
+        consequences = topics(findings, code) if cause is None and severity == "error" else []
+        gathered.append(Topic(all_rules()[code], severity, alike, consequences))
+    return gathered
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    groups: dict[_Key, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def in_order(report: Report) -> list[Candidate]:
+    """By verdict and then by value. Untrusted values rank nothing, so those keep their order."""
+    ranked = trusted(report.policies[name] for name in report.ranking)
+    ranked.sort(key=lambda policy: list(MARKS).index(policy.verdict))
+    return ranked + [each for each in report.policies.values() if each.verdict == "untrusted"]
+
+
+def trusted(policies: Iterable[Candidate]) -> list[Candidate]:
+    return [policy for policy in policies if policy.verdict != "untrusted"]
+
+
+def tally(verdicts: Iterable[Verdict]) -> str:
+    counts = Counter(verdicts)
+    return listing(f"{counts[verdict]:,} {verdict}" for verdict in MARKS if counts[verdict])
+
+
+def answer(report: Report, most: int) -> list[str]:
+    """The decision and the first `most` verdicts, where there is no room for a table."""
+    decision, policies = report.decision, in_order(report)
+    lines = [f"{decision.headline} {decision.explanation}", *decision.steps]
+    lines += [f"'{each.name}' is {each.verdict}. {each.reason}" for each in policies[:most]]
+    if rest := policies[most:]:
+        lines.append(f"The other candidates: {tally(each.verdict for each in rest)}.")
+    return [*lines, basis(report.log)]
+
+
+def unmet_gate(report: Report) -> bool:
+    return report.settings.require_better and report.decision.recommended is None
+
+
+def status(report: Report) -> str:
+    levels = Counter(finding.severity for finding in report.findings)
+    found = f"{count(levels['error'], 'error')} and {count(levels['warning'], 'warning')}"
+    gate = ", and --require-better is not met" if unmet_gate(report) else ""
+    level = report.settings.fail_on
+    setting = "" if level == "error" else f" (--fail-on {level})"
+    text = f"The check {'passed' if report.passed else 'failed'} with {found}{setting}{gate}."
+    winner = report.decision.recommended
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    if winner and errors and not any(error.concerns(winner) for error in errors):
+        text += f" No error concerns '{winner}'."
+    return text
+
+
+def basis(log: LogFacts) -> str:
+    """How many rows count, and how many do not."""
+    text = f"Based on {count(log.rows, 'row')}."
+    if unused := log.rows - log.used_rows:
+        text = f"Based on {log.used_rows:,} of {count(log.rows, 'row')}: {unused:,} cannot be used."
+    if log.left_out:
+        kinds = (f"{kind} ({number:,})" for kind, number in log.left_out.items())
+        text += f" Left out, as they are not decisions: {listing(kinds, len(log.left_out))}."
+    return text
+
+
+def acceptances(report: Report) -> list[str]:
+    accepting = (policy for policy in in_order(report) if policy.accepted)
+    return [
+        f"You accepted {listing(codes, len(codes))} for {_who(report, [p.name for p in group])}."
+        for codes, group in grouped(accepting, lambda policy: tuple(policy.accepted)).items()
+    ]
+
+
+def advice(report: Report) -> list[str]:
+    return [
+        f"{each.overlap.capitalize()} overlap, for {_who(report, each.policies)}: {each.text}"
+        for each in report.advice
+    ]
+
+
+def assumptions(report: Report) -> list[str]:
+    return [
+        each.text + (f" (Column {each.column} would check it.)" if each.column else "")
+        for each in report.assumptions
+    ]
+
+
+def not_run(report: Report) -> list[str]:
+    """A line per reason and set of candidates."""
+    by_rule = grouped(report.skipped, lambda skip: (skip.reason, skip.code))
+    lines: dict[tuple[str, str], list[str]] = {}
+    for (reason, code), skips in by_rule.items():
+        names = [skip.policy for skip in skips if skip.policy is not None]
+        scope = f" for {quoted(names, 3)}" if 0 < len(names) < len(report.policies) else ""
+        lines.setdefault((scope, reason), []).append(code)
+    return [f"{', '.join(codes)}{scope}: {reason}." for (scope, reason), codes in lines.items()]
+
+
+def not_on_oracle(oracle: OracleFacts) -> list[str]:
+    reasons = grouped(oracle.not_evaluated, oracle.not_evaluated.__getitem__)
+    return [f"No oracle value for {quoted(names, 3)}: {why}" for why, names in reasons.items()]
+
+
+def inputs(report: Report) -> Iterator[tuple[str, str]]:
+    """What was read and how, as labels and texts."""
+    log, settings = report.log, report.settings
+    sizes = [count(log.rows, "row"), count(log.actions, "action")]
+    sizes += [count(log.positions, "position")] * (log.positions > 1)
+    yield "Log", f"{log.source}: {', '.join(sizes)}"
+    if log.start and log.end:
+        yield "Period", f"{_minute(log.start)} to {_minute(log.end)} UTC"
+    yield "Columns", ", ".join(f"{role}={column}" for role, column in log.columns.items())
+    if log.used_rows:
+        yield "Rewards", _rewards(log)
+        least, mean, most = log.propensities.min, log.propensities.mean, log.propensities.max
+        yield "Propensities", f"{figure(least)} to {figure(most)}, mean {figure(mean)}"
+        yield "Resampling", f"{_units(log)}; {settings.resamples:,} resamples, seed {settings.seed}"
+    files = grouped(report.policies.values(), lambda p: (p.source, p.form, tuple(p.keys)))
+    for (source, form, keys), group in files.items():
+        how = f"{form} form, " + (f"keyed by {listing(keys, len(keys))}" if keys else "no keys")
+        origin = source if source == form else f"{source}: {how}"
+        yield "Candidates", f"{origin} ({listing((policy.name for policy in group), 3)})"
+    if any(policy.decomposition for policy in report.policies.values()):
+        yield "Reward model", _model(report)
+    if oracle := report.oracle:
+        size = count(oracle.rows, "row")
+        yield "Oracle", f"{oracle.source}: {size}, mean reward {figure(oracle.mean_reward)}"
+    yield from (("Note", note) for note in log.notes)
+
+
+def _who(report: Report, names: Sequence[str]) -> str:
+    return "every candidate" if len(names) == len(report.policies) > 1 else quoted(names, 3)
+
+
+def _minute(moment: str) -> str:
+    return moment[:16].replace("T", " ")
+
+
+def _rewards(log: LogFacts) -> str:
+    rewards = log.rewards
+    spread = "0 or 1" if rewards.binary else f"{figure(rewards.min)} to {figure(rewards.max)}"
+    filled = f"; --missing-reward filled {log.filled_rewards:,}" if log.filled_rewards else ""
+    return f"{spread}, mean {inline(span(log.value))}{filled}"
+
+
+def _units(log: LogFacts) -> str:
+    if log.unit == "row":
+        return "by row"
+    text = f"by {log.unit} ({count(log.units, 'unit')}, design effect {figure(log.design_effect)}"
+    if log.rows_without_unit:
+        text += f", {count(log.rows_without_unit, 'row')} without one"
+    return text + ")"
+
+
+def _model(report: Report) -> str:
+    model = report.model
+    scores = {"AUC": figure(model.auc), "R²": figure(model.r2)}
+    measured = listing(f"{name} {score}" for name, score in scores.items() if score != "n/a")
+    return model.description + (f"; held-out {measured}" if measured else "")

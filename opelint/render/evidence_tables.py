@@ -1,0 +1,161 @@
+"""The tables that say how reliable the estimates are. They strike out what is untrusted."""
+
+from collections.abc import Mapping, Sequence
+
+from opelint.decide.report import Candidate, Report
+from opelint.estimate.estimators import ESTIMATORS
+from opelint.facts.results import Bin, Interval, LogFacts, OracleFacts
+from opelint.render.grid import Cell, Table, chance, figures, share_of, span
+from opelint.words import figure, quoted
+
+STRUCK = "Figures of untrusted candidates are for diagnosis only: decide nothing from them."
+
+
+def overlap(policies: Sequence[Candidate]) -> Table:
+    rows = []
+    for policy in policies:
+        weights = policy.weights
+        sizes = figures(weights.ess, policy.expected_events)
+        moments = figures(weights.mean, weights.std, weights.p99, weights.max)
+        rows.append([Cell(policy.name), Cell(policy.overlap), *sizes, *moments])
+    headers = ["Candidate", "Overlap", "ESS", "Events", "Mean w", "Std w", "p99 w", "Max w"]
+    note = (
+        "A weight w is how many times likelier the candidate is to take a row's action than the "
+        "logger was. ESS is the effective sample size, and events the rewards expected in it."
+    )
+    return Table("Overlap with the log", headers, rows, [note], labels=2)
+
+
+def estimators(report: Report, policies: Sequence[Candidate]) -> Table:
+    names = [name for name in ESTIMATORS if any(name in each.estimates for each in policies)]
+    rows = [
+        [Cell(named(policy)), *(_estimate(policy, policy.estimates.get(name)) for name in names)]
+        for policy in policies
+    ]
+    notes = _struck_note(policies)
+    if any(ESTIMATORS[name].leans_on_model for name in names):
+        settings = report.settings
+        notes.append(f"Switch-DR has tau = {settings.tau:g}.")
+        notes.append(f"DR-os has lambda = {settings.shrinkage:g}. {report.estimates_note}")
+    if bare := [policy.name for policy in policies if "dm" not in policy.estimates]:
+        notes.append(
+            f"There is no DM or DR for {quoted(bare, 3)}: they need the probabilities of all "
+            "actions, not only of the logged one."
+        )
+    headers = ["Candidate", *(ESTIMATORS[name].label for name in names)]
+    return Table("Estimators", headers, rows, notes)
+
+
+def decomposition(policies: Sequence[Candidate]) -> Table:
+    rows = [
+        [
+            Cell(named(policy)),
+            *figures(parts.direct, parts.correction, struck=policy.verdict == "untrusted"),
+            *figures(parts.mean_absolute_correction, parts.effective_rows),
+        ]
+        for policy in policies
+        if (parts := policy.decomposition)
+    ]
+    headers = [
+        "Candidate",
+        "Model (DM)",
+        "Correction",
+        "Mean size of a correction",
+        "Rows behind it",
+    ]
+    return Table("What DR is made of", headers, rows, _struck_note(policies))
+
+
+def tau_sweep(report: Report, policies: Sequence[Candidate]) -> Table:
+    curves = [(each, {point.tau: point for point in each.tau_sweep}) for each in policies]
+    return _sweep(report, "Switch-DR as tau grows", "Tau", curves)
+
+
+def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> Table:
+    curves = [
+        (each, {point.shrinkage: point for point in each.shrinkage_sweep})
+        for each in policies
+        if len(each.shrinkage_sweep) > 1
+    ]
+    return _sweep(report, "DR-os as lambda grows", "Lambda", curves)
+
+
+def settling(report: Report) -> str:
+    if report.settled_tau is None:
+        return "Switch-DR's estimates, widths and ranking do not settle within the sweep."
+    return f"Switch-DR's estimates, widths and ranking settle from tau = {report.settled_tau:g}."
+
+
+def propensities(log: LogFacts) -> Table:
+    return _histograms("Rows by propensity", "Propensity", [("Rows", log.propensities.histogram)])
+
+
+def weights(policies: Sequence[Candidate]) -> Table:
+    columns = [(policy.name, policy.weights.histogram) for policy in policies]
+    return _histograms("Rows by weight", "Weight", columns)
+
+
+def oracle_scores(report: Report, oracle: OracleFacts) -> Table:
+    rows = [
+        [
+            Cell(ESTIMATORS[name].label),
+            *figures(score.mean_absolute_error, score.mean_width),
+            Cell(share_of(score.coverage)),
+            Cell(chance(score.top1_accuracy)),
+            span(score.spearman),
+        ]
+        for name, score in oracle.estimators.items()
+    ]
+    headers = ["Estimator", "Mean error", "Mean width", "Coverage", "Top-1", "Spearman"]
+    notes = ["Coverage is the share of candidates whose interval holds the oracle's value."]
+    if len(oracle.ranking) > 1:
+        notes[0] += " Top-1 is the share of resamples that pick the oracle's best."
+    else:
+        headers, rows = headers[:-2], [row[:-2] for row in rows]
+    if oracle.best_tau is not None:
+        notes += [f"This oracle favours tau = {oracle.best_tau:g}.", report.estimates_note]
+    return Table("Estimators against the oracle", headers, rows, notes)
+
+
+def tau_errors(oracle: OracleFacts) -> Table:
+    rows = [figures(point.tau, point.mean_absolute_error) for point in oracle.tau_errors]
+    return Table("Switch-DR's error as tau grows", ["Tau", "Mean error"], rows)
+
+
+def named(policy: Candidate) -> str:
+    return policy.name + " (untrusted)" * (policy.verdict == "untrusted")
+
+
+def _estimate(policy: Candidate, interval: Interval | None) -> Cell:
+    return Cell("n/a") if interval is None else span(interval, struck=policy.verdict == "untrusted")
+
+
+def _struck_note(policies: Sequence[Candidate]) -> list[str]:
+    return [STRUCK] * any(policy.verdict == "untrusted" for policy in policies)
+
+
+def _sweep(
+    report: Report,
+    title: str,
+    parameter: str,
+    curves: Sequence[tuple[Candidate, Mapping[float, Interval]]],
+) -> Table:
+    swept = [policy for policy, curve in curves if curve]
+    rows = [
+        [Cell(f"{at:g}"), *(_estimate(policy, curve[at]) for policy, curve in curves if curve)]
+        for at in sorted({at for _, curve in curves for at in curve})
+    ]
+    notes = [*_struck_note(swept), report.estimates_note]
+    return Table(title, [parameter, *map(named, swept)], rows, notes)
+
+
+def _histograms(title: str, measure: str, columns: Sequence[tuple[str, Sequence[Bin]]]) -> Table:
+    counts = [{(bar.low, bar.high): bar.rows for bar in bars} for _, bars in columns]
+    rows = [
+        [
+            Cell(f"{figure(low)} to under {figure(high)}" if high else "0"),
+            *(Cell(f"{column.get((low, high), 0):,}") for column in counts),
+        ]
+        for low, high in sorted({ends for column in counts for ends in column})
+    ]
+    return Table(title, [measure, *(name for name, _ in columns)], rows)

@@ -1,0 +1,43 @@
+"""The fixed review, as Markdown and as HTML. `templates/review/body.jinja` is the text of both."""
+
+from collections.abc import Mapping
+
+from opelint.decide.report import Report
+from opelint.options.check import MAX_CANDIDATES
+from opelint.render import digest, evidence_tables, outcome_tables
+from opelint.render.grid import MARKS, verdict_cell
+from opelint.render.templating import render
+
+STEP_SUMMARY_BYTES = 2**20
+
+
+def markdown(report: Report) -> str:
+    """With very long names, fewer candidates are listed, so that it fits GitHub's step summary."""
+    for most in (MAX_CANDIDATES, 50, 12, 1):
+        text = _review("review/page.md.jinja", report, most, {})
+        if len(text.encode()) <= STEP_SUMMARY_BYTES:
+            break
+    return text
+
+
+def html(report: Report) -> str:
+    from opelint.render.charts import charts
+
+    return _review("review/page.html.jinja", report, MAX_CANDIDATES, charts(report))
+
+
+def _review(template: str, report: Report, most: int, charts: Mapping[str, object]) -> str:
+    tone = digest.TONES[report.decision.outcome]
+    return render(
+        template,
+        report=report,
+        policies=digest.in_order(report)[:most],
+        most=most,
+        charts=charts,
+        tone=tone,
+        mark=MARKS[tone] if report.policies else "",
+        digest=digest,
+        outcomes=outcome_tables,
+        evidence=evidence_tables,
+        verdict_cell=verdict_cell,
+    )

@@ -1,1 +1,0 @@
-"""Statistics: pure NumPy on a Profile and a Summary. No row is read here."""

@@ -1,1 +1,0 @@
-"""The only code that touches every row: batches in, small mergeable records out."""

@@ -1,0 +1,100 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import socket
+import threading
+
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+import opelint
+from tests.logs import BETTER, WORSE, finding, numbers, policies, sound_log, with_events, with_times
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+LOG = with_times(with_events(sound_log(24_000))).with_columns(
+    pl.col("event_id").replace(20_099, 100),
+    user_id=pl.format("u{}", pl.col("event_id") % 9_001),
+    shop=pl.col("event_id") % 3,
+)
+TABLE = policies(new=BETTER, old=WORSE)
+
+
+@pytest.fixture(scope="module")
+def client():
+    how = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**how) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def write(folder, extension):
+    folder.mkdir()
+    for number, part in enumerate(LOG.iter_slices(8_000)):
+        getattr(part, f"write_{extension}")(folder / f"{number}.{extension}")
+    return folder
+
+
+def assert_same(remote, local):
+    assert numbers(remote.to_dict()) == pytest.approx(numbers(local.to_dict()), rel=1e-9, abs=1e-12)
+    assert remote.findings == local.findings
+
+
+@pytest.mark.parametrize("extension", ["parquet", "csv"])
+def test_results_equal_the_local_run_and_duplicates_across_files_are_found(
+    client, tmp_path, extension
+):
+    folder = write(tmp_path / "log", extension)
+    options = {"by": "shop", "batch_rows": 400, "resamples": 50}
+    remote = opelint.check(folder, TABLE, scheduler=client.scheduler.address, **options)
+    assert_same(remote, opelint.check(folder, TABLE, **options))
+    assert finding(remote, "LOG006").rows == [20_000]
+
+
+def test_a_per_event_policy_is_shuffled_and_a_model_travels(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("opelint.engine.distributed.DaskEngine.partition_rows", 9_000)
+    folder = write(tmp_path / "log", "parquet")
+    choices = LOG.unique("event_id").select("event_id", action=pl.col("event_id") % 6)
+    choices.write_parquet(tmp_path / "own.parquet")
+    arguments = folder, tmp_path / "own.parquet"
+    options = {"reward_model": "logistic", "features": "shop", "resamples": 50}
+    remote = opelint.check(*arguments, scheduler=client.scheduler.address, **options)
+    assert_same(remote, opelint.check(*arguments, **options))
+
+
+def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
+    folder, options = write(tmp_path / "log", "parquet"), {"batch_rows": 200, "resamples": 50}
+    killed = threading.Event()
+    victim = next(iter(client.cluster.workers.values()))
+
+    def kill_during_the_estimates(stage, *_):
+        if stage == "Estimating" and not killed.is_set():
+            victim.process.process.kill()
+            killed.set()
+
+    token = opelint.progress.watcher.set(kill_during_the_estimates)
+    try:
+        remote = opelint.check(folder, TABLE, scheduler=client.scheduler.address, **options)
+    finally:
+        opelint.progress.watcher.reset(token)
+    assert killed.is_set()
+    assert_same(remote, opelint.check(folder, TABLE, **options))
+
+
+def test_a_damaged_file_on_a_worker_is_named(client, tmp_path):
+    folder = write(tmp_path / "log", "parquet")
+    damaged = bytearray((folder / "1.parquet").read_bytes())
+    damaged[100:20_000] = bytes(19_900)
+    (folder / "1.parquet").write_bytes(damaged)
+    with pytest.raises(opelint.OpelintError, match=r"cannot read .*1\.parquet"):
+        opelint.check(folder, TABLE, scheduler=client.scheduler.address)
+
+
+def test_an_unreachable_scheduler_exits_2_promptly(cli, tmp_path):
+    LOG.write_parquet(tmp_path / "log.parquet")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        run = cli("check", "log.parquet", "--scheduler", address, timeout=30)
+    assert (run.returncode, run.stdout) == (2, "")
+    assert run.stderr.startswith(f"error: cannot reach a Dask scheduler at {address}")
+    assert len(run.stderr.splitlines()) == 1
