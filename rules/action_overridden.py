@@ -20,22 +20,22 @@ from opelint.lint.phrases import (
     NEGLIGIBLE,
     first_rows,
     require_column,
-    severity_by_stake,
+    severity_by_share,
     share_of_log,
 )
 from opelint.lint.rule import Evidence, Problem, rule
 
 
-@rule("LOG010", "error")
+@rule("LOG010", "error", stage="log")
 def action_overridden(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> Iterator[Problem]:
     require_column(evidence, "served_action")
     columns = evidence.log.columns
-    if overridden := evidence.log.clues.faults["overridden"]:
+    if overridden := evidence.log.faults["overridden"]:
         yield Problem(
             f"Column '{columns['served_action']}' differs from '{columns['action']}' in "
             f"{share_of_log(evidence, overridden)}: {first_rows(overridden)}.",
             "Apply overrides before sampling, or pass --ignore LOG010 if the candidates will "
             "meet the same ones.",
             overridden.rows,
-            severity_by_stake(evidence, "overridden", negligible),
+            severity_by_share(evidence, "overridden", negligible),
         )

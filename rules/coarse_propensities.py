@@ -3,8 +3,8 @@
 ## What it checks
 Rounded: at least `min_distinct` different values, all multiples of 0.01. Floored: at least
 `min_tied_rows` rows of two or more actions share the smallest propensity, and the uniform policy's
-weights average below `max_probe_mean`, with betting
-odds (see LOG004) of `min_evidence` against chance.
+weights average below `max_probe_mean`, with an e-value (see LOG004) of `min_evidence` against
+chance.
 
 ## Why it matters
 A propensity of 0.014 saved as 0.01 makes its row 40% too heavy, and a floor makes rare actions too
@@ -23,7 +23,7 @@ from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import figure
 
 
-@rule("LOG005", "warning", caused_by=("LOG001", "LOG003"))
+@rule("LOG005", "warning", stage="log", caused_by=("LOG001", "LOG003"))
 def coarse_propensities(
     evidence: Evidence,
     *,
@@ -33,7 +33,7 @@ def coarse_propensities(
     min_evidence: float = 100,
 ) -> Iterator[Problem]:
     require_rows(evidence)
-    log, signs = evidence.log, evidence.log.clues.coarseness
+    log, signs = evidence.log, evidence.log.coarseness
     column = log.columns["propensity"]
     if signs.hundredths >= max(min_distinct, 1):
         yield Problem(

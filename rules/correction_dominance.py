@@ -17,7 +17,7 @@ Policies, section IV-D.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import heaviest_rows, require_model
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
@@ -30,7 +30,7 @@ def correction_dominance(
     require_model(evidence, policy)
     parts = policy.decomposition
     assert parts is not None
-    scale = max(abs(parts.direct), evidence.log.clues.mean_absolute_reward)
+    scale = max(abs(parts.direct), evidence.log.rewards.mean_absolute)
     if abs(parts.correction) > max_correction * scale and parts.effective_rows < min_rows:
         yield Problem(
             f"DR adds a correction of {figure(parts.correction)} to the model's "

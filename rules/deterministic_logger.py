@@ -19,7 +19,7 @@ from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count
 
 
-@rule("LOG003", "error")
+@rule("LOG003", "error", stage="log")
 def deterministic_logger(evidence: Evidence, *, max_share: float = 0.02) -> Iterator[Problem]:
     require_rows(evidence)
     log = evidence.log

@@ -14,16 +14,16 @@ Give the log that column under the same name, or remove the repeated rows.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count, quoted
 
 
 @rule("POL003", "error")
 def duplicate_entry(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
-    if repeated := policy.clues.audit.repeated:
+    if repeated := policy.table.faults.repeated:
         remedy = "Keep one entry per key and action."
-        if ignored := policy.clues.layout.ignored:
+        if ignored := policy.table.ignored_columns:
             remedy = (
                 f"{quoted(ignored)} could not be used as a key. If the policy depends on it, add "
                 "it to the log under that name, or name it with --key."

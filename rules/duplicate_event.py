@@ -20,17 +20,17 @@ from opelint.lint.phrases import (
     NEGLIGIBLE,
     first_rows,
     require_column,
-    severity_by_stake,
+    severity_by_share,
     share_of_log,
 )
 from opelint.lint.rule import Evidence, Problem, rule
 
 
-@rule("LOG006", "error")
+@rule("LOG006", "error", stage="log")
 def duplicate_event(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> Iterator[Problem]:
     require_column(evidence, "event_id")
     log = evidence.log
-    if repeats := log.clues.faults["duplicate"]:
+    if repeats := log.faults["duplicate"]:
         slotted = "position" in log.columns
         remedy = "A join has probably repeated them: add up the rewards per event before joining."
         yield Problem(
@@ -38,5 +38,5 @@ def duplicate_event(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> It
             f"in {share_of_log(evidence, repeats)} of {log.source}: {first_rows(repeats)}.",
             remedy if slotted else f"{remedy} If they are slots, name that column with --position.",
             repeats.rows,
-            severity_by_stake(evidence, "duplicate", negligible),
+            severity_by_share(evidence, "duplicate", negligible),
         )

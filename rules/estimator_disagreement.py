@@ -16,7 +16,7 @@ support.
 from collections.abc import Iterator
 
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
@@ -27,7 +27,7 @@ def estimator_disagreement(
     evidence: Evidence, policy: Evaluation, *, min_z: float = 3, min_gap: float = 0.5
 ) -> Iterator[Problem]:
     require_rows(evidence)
-    for (first, second), gap in policy.clues.gaps.items():
+    for (first, second), gap in policy.gaps.items():
         size, error = abs(gap.estimate), gap.width / (2 * 1.96)
         if size > min_z * error and size > min_gap * policy.value.width:
             one, other = (

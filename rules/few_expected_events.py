@@ -15,8 +15,8 @@ Collect more rows or more exploration. `opelint plan` says how much.
 
 from collections.abc import Iterator
 
+from opelint.facts.candidate import Evaluation
 from opelint.facts.grades import MODERATE_EVENTS
-from opelint.facts.results import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
@@ -32,5 +32,5 @@ def few_expected_events(
             f"Its {figure(policy.weights.ess)} effective rows hold "
             f"{figure(policy.expected_events, 2)} expected reward events "
             f"(limit {figure(min_events)}).",
-            policy.outlook,
+            evidence.plans[policy.name],
         )

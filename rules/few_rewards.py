@@ -18,20 +18,20 @@ from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count, figure
 
 
-@rule("LOG007", "warning", caused_by=("LOG001", "LOG002"))
+@rule("LOG007", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def few_rewards(evidence: Evidence, *, min_rows: float = 30) -> Iterator[Problem]:
     require_rows(evidence)
-    log, clues = evidence.log, evidence.log.clues
-    column, usual = log.columns["reward"], figure(clues.commonest_reward)
-    if not clues.uncommon_rewards:
+    log, rewards = evidence.log, evidence.log.rewards
+    column, usual = log.columns["reward"], figure(rewards.commonest)
+    if not rewards.uncommon_rows:
         yield Problem(
             f"Every reward in column '{column}' is {usual}.",
             "Check that the rewards were joined, and that rows without one were kept.",
             severity="error",
         )
-    elif clues.uncommon_rewards < min_rows:
+    elif rewards.uncommon_rows < min_rows:
         yield Problem(
-            f"Column '{column}' differs from {usual} in only {clues.uncommon_rewards:,} of "
+            f"Column '{column}' differs from {usual} in only {rewards.uncommon_rows:,} of "
             f"{count(log.used_rows, 'row')} (limit {figure(min_rows)}).",
             "Use a longer log, or a more frequent reward.",
         )

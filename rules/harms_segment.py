@@ -13,12 +13,12 @@ Keep the logging policy for that segment, or watch it as a guardrail in the A/B 
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import figure, quoted
 
 
-@rule("DEC003", "warning")
+@rule("DEC003", "warning", stage="decision")
 def harms_segment(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     verdict = evidence.verdicts[policy.name]
     if not policy.segments:

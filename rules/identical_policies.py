@@ -13,7 +13,7 @@ Check the export, and drop one of the two.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_INPUT, Evidence, Problem, rule
 
@@ -21,7 +21,7 @@ from opelint.lint.rule import BROKEN_INPUT, Evidence, Problem, rule
 @rule("POL005", "warning", caused_by=BROKEN_INPUT)
 def identical_policies(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
-    if twin := policy.clues.twin:
+    if twin := policy.twin:
         yield Problem(
             f"It weights every row as '{twin}' does.", "Check the export, and drop one of the two."
         )

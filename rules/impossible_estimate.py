@@ -14,7 +14,7 @@ Read the headline, which is a weighted mean of real rewards.
 from collections.abc import Iterator
 
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure, listing

@@ -19,8 +19,8 @@ Policies, section III-I.
 
 from collections.abc import Iterator
 
+from opelint.facts.candidate import Evaluation
 from opelint.facts.grades import MIN_ESS
-from opelint.facts.results import Evaluation
 from opelint.lint.phrases import heaviest_row, heaviest_rows, require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import count, figure
@@ -36,6 +36,6 @@ def low_ess(
             f"The effective sample size is {figure(policy.weights.ess, 2)} of "
             f"{count(evidence.log.used_rows, 'row')} (limit {figure(min_ess)}). "
             f"{heaviest_row(policy)}",
-            policy.outlook,
+            evidence.plans[policy.name],
             heaviest_rows(policy),
         )

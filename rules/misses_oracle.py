@@ -20,14 +20,14 @@ Policies, section IV-F.
 from collections.abc import Iterator
 
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure, listing
 
 
 @rule("EST007", "warning", caused_by=POOR_OVERLAP)
 def misses_oracle(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
-    oracle = policy.oracle
+    oracle = evidence.oracle.values.get(policy.name) if evidence.oracle else None
     if oracle is None:
         no_log = evidence.oracle is None
         raise NotRunError(

@@ -21,7 +21,7 @@ Sachdeva, Su and Joachims, Off-policy Bandits with Deficient Support, 2020.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure, listing, percent
@@ -32,23 +32,22 @@ def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]
     require_rows(evidence)
     if not policy.missing_support:
         return
-    share, unseen = percent(policy.missing_support), policy.clues.audit.unseen
-    if policy.clues.support_is_exact:
+    share, wanted = percent(policy.missing_support), policy.unseen_actions
+    if policy.support_is_exact:
         message = f"{share} of its probability is on actions that the logger gave no chance."
     else:
         message = (
             f"The log says nothing about {share} of its choices; its weights average "
             f"{figure(policy.weights.mean)} and should average 1."
         )
-    if unseen:
-        wanted = sorted(unseen, key=lambda action: -unseen[action])
+    if wanted:
         names = listing(wanted if len(wanted) <= 5 else [*wanted[:5], "others"], most=6)
         message += (
             f" It wants {'actions' if len(wanted) > 1 else 'action'} {names}, which the log lacks."
         )
-    elif not policy.clues.support_is_exact:
+    elif not policy.support_is_exact:
         message += (
             " Either the logger avoids them in some contexts, or its propensities are too large, "
             "as floors, placeholder 1s, percentages and scores given as probabilities are."
         )
-    yield Problem(message, policy.outlook)
+    yield Problem(message, evidence.plans[policy.name])

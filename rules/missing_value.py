@@ -16,13 +16,13 @@ export.
 
 from collections.abc import Iterator
 
-from opelint.lint.phrases import NEGLIGIBLE, SWEEPING, first_rows, severity_by_stake, share_of_log
+from opelint.lint.phrases import NEGLIGIBLE, SWEEPING, first_rows, severity_by_share, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
 
 
-@rule("LOG002", "error")
+@rule("LOG002", "error", stage="log")
 def missing_value(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> Iterator[Problem]:
-    log, faults = evidence.log, evidence.log.clues.faults
+    log, faults = evidence.log, evidence.log.faults
     for role in ("action", "reward", "position", "row_weight"):
         if not (bad := faults.get(role)):
             continue
@@ -37,6 +37,6 @@ def missing_value(evidence: Evidence, *, negligible: float = NEGLIGIBLE) -> Iter
             f"{share_of_log(evidence, bad)}: {first_rows(bad)}. They are left out.",
             remedy,
             bad.rows,
-            severity_by_stake(evidence, "incomplete", negligible),
+            severity_by_share(evidence, "incomplete", negligible),
             sweeping=bad.count > SWEEPING * log.rows,
         )

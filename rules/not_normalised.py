@@ -15,7 +15,7 @@ List every action that the candidate can take, with probabilities that sum to 1 
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.tolerances import SUM_TOLERANCE
 from opelint.words import count, quoted
@@ -25,22 +25,22 @@ from opelint.words import count, quoted
 def not_normalised(
     evidence: Evidence, policy: Evaluation, *, tolerance: float = SUM_TOLERANCE
 ) -> Iterator[Problem]:
-    clues = policy.clues
-    if clues.logged_only:
+    table = policy.table
+    if table.logged_only:
         raise NotRunError("the candidate gives probabilities of the logged action only")
-    bad, sums = clues.audit.not_normalised, clues.audit.sum_span
+    bad, sums = table.faults.not_normalised, table.faults.sum_span
     if not bad or max(1 - sums.low, sums.high - 1) <= tolerance:
         return
     remedy = "If the values are scores, make them probabilities; if a top list, add the rest."
-    if clues.layout.per_event and clues.audit.entries == clues.audit.contexts:
+    if table.per_event and table.one_entry_per_key:
         remedy = (
-            f"Each event has one entry, but in {count(clues.unlisted, 'row')} of the log it is the "
+            f"Each event has one entry, but in {count(table.unlisted, 'row')} of the log it is the "
             "candidate's own action instead of the logged one. Give the probability of the logged "
             "action, or of every action."
         )
-    elif clues.layout.ignored and sums.low > 1.5:
+    elif table.ignored_columns and sums.low > 1.5:
         remedy = (
-            f"{quoted(clues.layout.ignored)} was not used. If it is a key, add it to the log; "
+            f"{quoted(table.ignored_columns)} was not used. If it is a key, add it to the log; "
             "if it holds the probability, name it 'probability'."
         )
     row, total = bad.examples[0]

@@ -14,7 +14,7 @@ takes its top item, list only that item.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import first_rows
 from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count
@@ -22,9 +22,9 @@ from opelint.words import count
 
 @rule("POL001", "error")
 def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
-    audit = policy.clues.audit
-    if bad := audit.out_of_range:
-        span, remedy = audit.value_span, "Give every entry a probability; 0 is allowed."
+    faults = policy.table.faults
+    if bad := faults.out_of_range:
+        span, remedy = faults.value_span, "Give every entry a probability; 0 is allowed."
         if span.low < 0 and span.high <= 0:
             remedy = "The values look like log-probabilities: take their exponential."
         elif span.low < 0 or span.high > 1.001:
@@ -35,7 +35,7 @@ def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Proble
             remedy,
             bad.rows,
         )
-    if bad := audit.no_action:
+    if bad := faults.no_action:
         yield Problem(
             f"The action is missing in {count(bad.count, 'row')} of {policy.source}: "
             f"{first_rows(bad)}.",

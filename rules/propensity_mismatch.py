@@ -1,9 +1,9 @@
 """Actions occur more often than their propensities allow.
 
 ## What it checks
-If the propensities are right, the weights of any policy average at most 1. The rule bets against
-that, for each candidate and for each action at each position, once per group of resampling units,
-and fires when the winnings reach `min_evidence` times the stake. A sound log does that with a
+If the propensities are right, the weights of any policy average at most 1. The rule tests
+that with an e-value, for each candidate and for each action at each position, and fires when the
+mean of those e-values reaches `min_evidence`. A sound log does that with a
 chance of at most 1/`min_evidence`, however heavy its weights. Propensities may be 2% off. Weights
 that average below 1 are missing support (OVL004), not a logging fault.
 
@@ -21,7 +21,8 @@ Shafer, Testing by Betting, 2021.
 import math
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation, LogFacts
+from opelint.facts.candidate import Evaluation
+from opelint.facts.log import LogFacts
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
 from opelint.tolerances import PROPENSITY_TOLERANCE
@@ -33,14 +34,16 @@ _USUAL_CAUSES = (
 )
 
 
-@rule("LOG004", "error", caused_by=BROKEN_LOG)
+@rule("LOG004", "error", stage="log", caused_by=BROKEN_LOG)
 def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iterator[Problem]:
     require_rows(evidence)
-    log, cells = evidence.log, evidence.log.clues.cell_evidence
-    policies = [policy for policy in evidence.policies.values() if policy.clues.is_witness]
+    log, cells = evidence.log, evidence.log.cell_evidence
+    policies = [
+        policy for policy in evidence.policies.values() if policy.table.can_test_propensities
+    ]
     share = 0.5 if policies else 1.0
-    of_cells = share * _value(cells.log_evidence)
-    of_policy = {p.name: 0.5 * _value(p.clues.log_evidence) / len(policies) for p in policies}
+    of_cells = share * _value(cells.log_e_value)
+    of_policy = {p.name: 0.5 * _value(p.log_e_value) / len(policies) for p in policies}
     if of_cells + sum(of_policy.values()) < min_evidence:
         return
     if of_cells >= min_evidence / 2:
@@ -52,10 +55,10 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
         )
         return
     suspects = [p for p in policies if of_policy[p.name] >= min_evidence / 2 / len(policies)]
-    if all(policy.clues.layout.per_event for policy in suspects):
+    if all(policy.table.per_event for policy in suspects):
         yield from map(_blame_candidate, suspects)
         return
-    worst = max(suspects, key=lambda policy: policy.clues.log_evidence)
+    worst = max(suspects, key=lambda policy: policy.log_e_value)
     yield Problem(
         f"The weights of '{worst.name}' average {figure(worst.weights.mean)}, and right "
         "propensities allow at most 1.",
@@ -63,25 +66,25 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
     )
 
 
-def _value(log_evidence: float) -> float:
-    return math.exp(min(log_evidence, 500))
+def _value(log_e_value: float) -> float:
+    return math.exp(min(log_e_value, 500))
 
 
 def _blame_candidate(policy: Evaluation) -> Problem:
     """The log's own frequencies are sound, and a per-event table can go wrong by itself."""
     cause = "Its probabilities look like those of its own action instead of the logged one."
     remedy = "Give the candidate's probability of the logged action, which is often 0."
-    if not policy.clues.logged_only:
+    if not policy.table.logged_only:
         cause = "It takes the logged action more often than chance allows, as if it had seen it."
         remedy = "Let it choose without the logged action or its reward."
-        if ignored := policy.clues.layout.ignored:
+        if ignored := policy.table.ignored_columns:
             remedy += f" If {quoted(ignored)} holds its probability, name that 'probability'."
     average = f"Its weights average {figure(policy.weights.mean)}, and should not exceed 1."
     return Problem(f"{average} {cause}", remedy, policy=policy.name)
 
 
 def _likely_cause(log: LogFacts) -> str:
-    propensities, cells = log.propensities, log.clues.cell_evidence
+    propensities, cells = log.propensities, log.cell_evidence
     if cells.share_in_excess > 0.9:
         return (
             "Nearly all propensities are too small. If they are model scores, or were scaled, or "

@@ -15,15 +15,15 @@ Log the probability with which the logger chose that action at that position, at
 
 from collections.abc import Iterator
 
-from opelint.facts.results import LogFacts
+from opelint.facts.log import LogFacts
 from opelint.lint.phrases import SWEEPING, first_rows, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
 
 
-@rule("LOG001", "error")
+@rule("LOG001", "error", stage="log")
 def propensity_range(evidence: Evidence) -> Iterator[Problem]:
     log = evidence.log
-    if bad := log.clues.faults.get("propensity"):
+    if bad := log.faults.get("propensity"):
         yield Problem(
             f"Column '{log.columns['propensity']}' of {log.source} is missing or outside (0, 1] "
             f"in {share_of_log(evidence, bad)}: {first_rows(bad)}. They are left out.",
@@ -34,7 +34,7 @@ def propensity_range(evidence: Evidence) -> Iterator[Problem]:
 
 
 def _remedy(log: LogFacts, share: float) -> str:
-    span = log.clues.bad_propensity
+    span = log.bad_propensity
     if not span:
         return "Record a propensity for every decision; it cannot be guessed afterwards."
     if span.low < 0 and span.high <= 0 and share > 0.5:

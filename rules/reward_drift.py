@@ -22,15 +22,15 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import count, figure, percent
 
 
-@rule("LOG009", "warning", caused_by=("LOG001", "LOG002"))
+@rule("LOG009", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def reward_drift(
     evidence: Evidence, *, max_trend: float = 0.2, max_newest: float = 0.6, min_z: float = 3.5
 ) -> Iterator[Problem]:
     require_column(evidence, "timestamp")
-    clues = evidence.log.clues
-    if clues.drift is None:
+    log = evidence.log
+    if log.drift is None:
         raise NotRunError("the log's times span less than two days")
-    trend, newest = clues.drift.trend, clues.drift.newest
+    trend, newest = log.drift.trend, log.drift.newest
     if newest.z < -min_z and 0 <= newest.after < max_newest * newest.before:
         yield Problem(
             f"The mean reward of the newest {count(newest.span, 'hour')} is "
@@ -39,7 +39,7 @@ def reward_drift(
             "End the log earlier, so that every row has had its full attribution window.",
         )
     elif abs(trend.z) > min_z and (
-        abs(trend.after - trend.before) > max_trend * clues.mean_absolute_reward
+        abs(trend.after - trend.before) > max_trend * log.rewards.mean_absolute
     ):
         yield Problem(
             f"The mean reward trends from {figure(trend.before)} to {figure(trend.after)} over "

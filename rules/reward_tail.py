@@ -23,7 +23,7 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import percent
 
 
-@rule("LOG008", "warning", caused_by=("LOG001", "LOG002"))
+@rule("LOG008", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def reward_tail(
     evidence: Evidence,
     *,
@@ -33,8 +33,8 @@ def reward_tail(
     min_events: float = 30,
 ) -> Iterator[Problem]:
     require_rows(evidence)
-    log, tail = evidence.log, evidence.log.clues.tail
-    if not tail.sigma:
+    log, tail = evidence.log, evidence.log.rewards.tail
+    if tail is None:
         return
     if tail.events < min_events:
         raise NotRunError(f"only {tail.events} rewards lie above the median")

@@ -19,7 +19,7 @@ Policies, section IV-H.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_model
 from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
@@ -34,7 +34,7 @@ def tau_instability(
     if not admissible:
         raise NotRunError("no tau of the sweep keeps enough of the weight")
     values = [point.estimate for point in (*admissible, policy.estimates["dr"])]
-    scale = max(abs(policy.estimates["dm"].estimate), evidence.log.clues.mean_absolute_reward)
+    scale = max(abs(policy.estimates["dm"].estimate), evidence.log.rewards.mean_absolute)
     if max(values) - min(values) > max_range * scale:
         yield Problem(
             f"Switch-DR runs from {figure(min(values))} to {figure(max(values))} as tau grows "

@@ -20,13 +20,13 @@ Policies, section III-B.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 
 
 @rule("POL006", "error")
 def trained_on_log(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
-    training = policy.clues.training
+    training = policy.table.training
     if training is None:
         raise NotRunError("the candidate does not record what it was fitted on")
     if training.shares_rows is None:

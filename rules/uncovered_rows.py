@@ -15,7 +15,7 @@ Add the missing keys, and count positions, rows and ids from the same number in 
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import quoted
@@ -24,7 +24,7 @@ from opelint.words import quoted
 @rule("POL004", "error")
 def uncovered_rows(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
-    uncovered, shifted = policy.clues.uncovered, policy.clues.shifted
+    uncovered, shifted = policy.table.uncovered, policy.table.shifted
     if not (uncovered or shifted):
         return
     sentences = [

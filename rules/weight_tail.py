@@ -20,7 +20,7 @@ Vehtari, Simpson, Gelman, Yao and Gabry, Pareto Smoothed Importance Sampling, 20
 import math
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import heaviest_row, heaviest_rows, require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure, percent

@@ -13,12 +13,12 @@ Drop it, unless it serves a goal that the reward does not measure.
 
 from collections.abc import Iterator
 
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
-@rule("DEC002", "warning")
+@rule("DEC002", "warning", stage="decision")
 def worse_than_logging(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     verdict, lift = evidence.verdicts[policy.name], policy.lift
     if verdict == "untrusted":

@@ -7,13 +7,17 @@ import pytest
 from tests.conftest import ROOT
 
 LAYERS = [
-    {"arrays", "errors", "output", "progress", "tolerances", "words"},
+    {"arrays", "caching", "errors", "merging", "output", "progress", "tolerances", "words"},
+    {"facts"},
     {"options"},
     {"inputs"},
     {"engine"},
     {"policies"},
     {"weighting"},
-    {"models", "estimate", "diagnose", "measure", "facts"},
+    {"models"},
+    {"estimate"},
+    {"diagnose"},
+    {"measure"},
     {"planning"},
     {"lint", "rules"},
     {"decide", "render"},

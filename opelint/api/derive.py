@@ -13,8 +13,8 @@ from opelint.arrays import Floats, Ints
 from opelint.engine.batch import Batch
 from opelint.engine.index import Index
 from opelint.engine.local import start_engine
-from opelint.engine.merging import Tally, scatter
 from opelint.engine.profile import SEGMENT, profile_log, require_usable, segment_column
+from opelint.engine.sketches import Tally, scatter
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import id_text
@@ -99,7 +99,7 @@ def _tally(missing_reward: float | None, keys: Sequence[str], frame: pl.DataFram
     batch = Batch(frame, missing_reward).usable()
     codes = [batch.codes(column) for column in (*keys, "action")]
     cells, cell = Index.of(combine(codes, len(batch)))
-    weight = (1 if batch.row_weight is None else batch.row_weight) / batch.propensity
+    weight = batch.row_weight / batch.propensity
     sums = [
         scatter(cell, terms, len(cells))
         for terms in (batch.row_weight, weight, weight * batch.reward)

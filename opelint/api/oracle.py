@@ -1,83 +1,59 @@
 """Measuring the candidates on a uniformly random log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from opelint.api.study import Study, recognise_training
+from opelint.api.study import Study
 from opelint.engine.duplicates import find_duplicates
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile, profile_log
 from opelint.errors import OpelintError
-from opelint.facts.results import OracleFacts
+from opelint.estimate.setup import Setup
+from opelint.facts.oracle import OracleFacts
 from opelint.inputs.implied import transfer
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
-from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
-from opelint.measure.describe import describe_log
-from opelint.measure.evaluate import Measured, evaluate
-from opelint.measure.oracle import contributions, validate
-from opelint.measure.passes import Passes
-from opelint.measure.setup import Setup
-from opelint.measure.summary import summarise
+from opelint.measure.candidates import Measured, measure_candidates
+from opelint.measure.log import measure_log
+from opelint.measure.oracle import validate
+from opelint.measure.passes import second_pass
 from opelint.models.mean import MeanModel
+from opelint.models.training import Fitted
 from opelint.tolerances import PROPENSITY_TOLERANCE
+from opelint.weighting.by_frequency import ByFrequency
+from opelint.weighting.per_action import PerAction
 from opelint.words import figure, percent
 
 
 def consult_oracle(
-    engine: Engine,
-    study: Study,
-    candidates: Sequence[KeyedTable],
-    log: Log,
-    measured: Mapping[str, Measured],
-) -> tuple[OracleFacts, dict[str, Measured]]:
-    """The validation, and `measured` with the oracle's values filled in.
-
-    Weighting each row by its cell's observed frequency makes SNIPS the policy's probabilities
-    times the table of mean rewards, and gives that value the headline's interval.
-    """
+    engine: Engine, study: Study, candidates: Sequence[KeyedTable], measured: Mapping[str, Measured]
+) -> OracleFacts | None:
+    if (log := study.oracle_log) is None:
+        return None
     profile = profile_log(engine, log)
     _require_uniform(log, profile)
-    duplicates = find_duplicates(engine, log)
-    cells = profile.cells
+    cells, duplicates = profile.cells, find_duplicates(engine, log)
     tables, reasons = transfer(candidates, log)
-    setup = replace(
-        Setup.of(profile, duplicates, study.options),
-        model=MeanModel.fit(cells, profile.used_rows, False),
-    )
-    if "row_weight" not in log.roles and _offers_every_action(profile):
-        setup.frequencies = cells.weight / cells.position_weight()
-    summary = summarise(engine, log, tables, setup)
-    training = recognise_training(engine, log, profile, tables)
-    passes = Passes(log, tables, profile, duplicates, setup, summary, training)
-    facts = describe_log(passes)
-    linter = Linter(Selection(study.options))
-    linter.run(
-        [rule for code, rule in all_rules().items() if code.startswith("LOG")],
-        Evidence(facts, {}, study.model.facts, None),
-    )
+    by_frequency = "row_weight" not in log.roles and _offers_every_action(profile)
+    weighting = ByFrequency(cells) if by_frequency else PerAction(len(cells.positions) > 1)
+    fitted = Fitted(MeanModel.fit(cells, profile.used_rows, cross_fit=False), {}, "")
+    setup = Setup.of(log, profile, duplicates, study.options, weighting, fitted)
+    passes = second_pass(engine, log, profile, duplicates, setup, tables)
+    facts, linter = measure_log(passes), Linter(Selection(study.options))
+    linter.run("log", Evidence(facts, {}, study.model.facts, None))
     if errors := linter.errors_against(None):
         raise OpelintError(
             f"{log.name} cannot be the oracle. {errors[0].code}: {errors[0].message}"
         )
-    oracle = evaluate(passes, study.options)
+    oracle = measure_candidates(passes, study.options)
     reasons |= {name: why for name, found in oracle.items() if (why := _objection(found))}
     oracle = {name: found for name, found in oracle.items() if name not in reasons}
-    filled = dict(measured)
-    for name, found in oracle.items():
-        evaluation = replace(
-            measured[name].evaluation,
-            oracle=found.evaluation.value,
-            oracle_contributions=contributions(passes, name),
-        )
-        filled[name] = replace(measured[name], evaluation=evaluation)
-    return validate(facts, oracle, measured, reasons), filled
+    return validate(passes, facts, oracle, measured, reasons)
 
 
 def _require_uniform(log: Log, profile: Profile) -> None:
@@ -107,10 +83,10 @@ def _offers_every_action(profile: Profile) -> bool:
 
 def _objection(found: Measured) -> str | None:
     policy = found.evaluation
-    if policy.clues.training and policy.clues.training.shares_rows:
+    if policy.table.training and policy.table.training.shares_rows:
         return "it was fitted on the oracle's rows"
-    if policy.clues.uncovered:
-        return f"it has no entry for row {policy.clues.uncovered.rows[0]:,} of the oracle's log"
+    if policy.table.uncovered:
+        return f"it has no entry for row {policy.table.uncovered.rows[0]:,} of the oracle's log"
     if policy.missing_support:
         return f"the oracle's log lacks {percent(policy.missing_support)} of its choices"
     return None

@@ -1,20 +1,20 @@
 """`opelint.plan`"""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opelint import __version__
-from opelint.api.check import examine
+from opelint.api.pipeline import examine
 from opelint.decide.plan import Plan, plan_candidate
 from opelint.errors import OpelintError
 from opelint.inputs.sources import Source
 from opelint.options.check import MIN_RESAMPLES, CheckOptions
 from opelint.options.config import parse_options, shared_with_check
 from opelint.options.plan import PlanOptions
-from opelint.planning.advice import outlook
-from opelint.planning.planner import Planner
+from opelint.planning.advice import advice_for
 
 
 def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
@@ -28,9 +28,9 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     if parsed.rows and parsed.days:
         raise OpelintError("give --rows or --days, not both.")
     shared = {name: getattr(parsed, name) for name in shared_with_check(PlanOptions)}
-    # Plans rest on the headline, which needs no resamples.
-    report, passes = examine(logs, policies, CheckOptions(**shared, resamples=MIN_RESAMPLES))
-    log = report.log
+    # Plans rest on the value and the lift, which needs no resamples.
+    examined = examine(logs, policies, CheckOptions(**shared, resamples=MIN_RESAMPLES))
+    report, log = examined.report, examined.report.log
     if not report.policies:
         raise OpelintError("a plan needs candidates. Give a policy file, or --uniform.")
     if parsed.days and math.isnan(log.rows_per_day):
@@ -44,9 +44,9 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     plans = {}
     with np.errstate(all="ignore"):
         for name, policy in report.policies.items():
-            planner = Planner(passes, log, policy, len(report.policies), lift, parsed.power)
+            planner = replace(examined.planners[name], lift=lift, power=parsed.power)
             decided = policy.verdict in ("better", "worse")
-            summary = f"{policy.reason} {policy.next_step}" if decided else outlook(planner)
+            summary = f"{policy.reason} {policy.next_step}" if decided else advice_for(planner)
             plans[name] = plan_candidate(planner, policy, summary, within)
     return Plan(
         version=__version__,

@@ -1,25 +1,25 @@
-"""The path from users' inputs to measured candidates, which `check` and `plan` share."""
+"""Opening users' inputs, and running the passes over them."""
 
-from collections.abc import Sequence
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opelint.engine.duplicates import find_duplicates
 from opelint.engine.local import Engine
-from opelint.engine.profile import Profile, profile_log
-from opelint.errors import OpelintError
+from opelint.engine.profile import profile_log
+from opelint.errors import OpelintError, suggest
+from opelint.estimate.setup import Setup
 from opelint.facts.model import ModelFacts
-from opelint.inputs.implied import logging_distribution, uniform_policy
+from opelint.inputs.implied import UNIFORM, logging_distribution, uniform_policy
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import open_policies
 from opelint.inputs.sources import Source
-from opelint.measure.passes import Passes
-from opelint.measure.setup import Setup
-from opelint.measure.summary import summarise
+from opelint.measure.passes import Passes, second_pass
 from opelint.models.choose import BATCH_ROWS, ModelChoice
 from opelint.options.check import MAX_SWEEP, CheckOptions
-from opelint.policies.provenance import Fingerprint, Training, recognise_rows
+from opelint.output import check_outputs
+from opelint.weighting.per_action import PerAction
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Study:
     log: Log
     candidates: list[KeyedTable]
     model: ModelChoice
+    oracle_log: Log | None
     options: CheckOptions
 
     @classmethod
@@ -38,11 +39,31 @@ class Study:
         log = open_log(logs, options)
         candidates, model = open_policies(policies, log, options), ModelChoice(log, options)
         batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
-        return cls(log, candidates, model, replace(options, batch_rows=batch_rows))
+        oracle = None
+        if options.oracle is not None:
+            oracle = open_log(options.oracle, options, "the random log")
+        study = cls(log, candidates, model, oracle, replace(options, batch_rows=batch_rows))
+        study._check_options()
+        return study
+
+    def _check_options(self) -> None:
+        options = self.options
+        if not (self.candidates or options.uniform) and (options.require_better or self.oracle_log):
+            flag = "--require-better" if options.require_better else "--oracle"
+            raise OpelintError(f"{flag} needs candidates. Give a policy file, or --uniform.")
+        names = [name for table in self.candidates for name in table.layout.names]
+        unknown = set(options.per_policy_ignores) - {*names, UNIFORM}
+        for name in () if options.policy else unknown:
+            # One config file may serve several policy files, so this is no error.
+            warnings.warn(
+                f"no candidate '{name}' to ignore rules for.{suggest(name, names)}", stacklevel=5
+            )
+        check_outputs([Path(name) for name in options.report], self.paths)
 
     @property
     def paths(self) -> list[Path]:
         tables = [self.log.table, *(table.scan.table for table in self.candidates if table.scan)]
+        tables += [self.oracle_log.table] if self.oracle_log else []
         return [path for table in (*tables, *self.model.tables) for path in table.paths]
 
     def run(self, engine: Engine) -> tuple[Passes, ModelFacts]:
@@ -52,29 +73,12 @@ class Study:
         candidates = list(self.candidates)
         if options.uniform:
             candidates.append(uniform_policy(log, profile.cells.action_labels()))
+        fitted = self.model.fit(engine, log, profile, candidates) if candidates else None
+        weighting = PerAction(has_slots=len(profile.cells.positions) > 1)
         duplicates = find_duplicates(engine, log)
-        setup = replace(Setup.of(profile, duplicates, options), grade_model=facts.chosen)
-        if candidates and (fitted := self.model.fit(engine, log, profile, candidates)):
-            setup = replace(setup, model=fitted.model, mrdr=fitted.mrdr)
-            facts = replace(facts, description=fitted.description)
-        beside = filter(None, [self.model.predictions, logging_distribution(log)])
-        tables = [*candidates, *beside] if candidates else []
-        summary = summarise(engine, log, tables, setup, options.by)
-        training = recognise_training(engine, log, profile, candidates)
-        return Passes(log, candidates, profile, duplicates, setup, summary, training), facts
-
-
-def recognise_training(
-    engine: Engine, log: Log, profile: Profile, tables: Sequence[KeyedTable]
-) -> dict[str, Training]:
-    found: dict[str, Training] = {}
-    for table in tables:
-        records = table.training or {}
-        by_record = {
-            record: recognise_rows(
-                engine, log, profile, Fingerprint.from_json(record, table.layout.source)
-            )
-            for record in set(records.values())
-        }
-        found |= {name: by_record[record] for name, record in records.items()}
-    return found
+        setup = Setup.of(log, profile, duplicates, options, weighting, fitted, facts.chosen)
+        beside = [table for table in (self.model.predictions, logging_distribution(log)) if table]
+        passes = second_pass(
+            engine, log, profile, duplicates, setup, candidates, beside, options.by
+        )
+        return passes, replace(facts, description=fitted.description) if fitted else facts

@@ -11,7 +11,6 @@ from opelint.decide.guidance import advise, assumptions
 from opelint.decide.report import FAILING, Report, Settings
 from opelint.decide.verdicts import judge, verdict
 from opelint.estimate.ranking import chances_of_best, comparisons, settled_tau
-from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
@@ -22,8 +21,9 @@ def build_report(
     evidence: Evidence, draws: Mapping[str, Floats], selection: Selection, options: CheckOptions
 ) -> Report:
     """`draws` are each candidate's SNIPS on the log and on its resamples."""
-    linter, rules = Linter(selection), all_rules().values()
-    linter.run([rule for rule in rules if not rule.code.startswith("DEC")], evidence)
+    linter = Linter(selection)
+    linter.run("log", evidence)
+    linter.run("candidates", evidence)
     chances = chances_of_best(draws)
     errors = {name: linter.errors_against(name) for name in evidence.policies}
     verdicts = {name: verdict(policy, errors[name]) for name, policy in evidence.policies.items()}
@@ -32,15 +32,12 @@ def build_report(
     )
     policies = {
         name: judge(
-            policy, evidence.log, errors[name], linter.accepted_for(name), chances[name], trusted
+            policy, evidence, errors[name], linter.accepted_for(name), chances[name], trusted
         )
         for name, policy in evidence.policies.items()
     }
     log_errors = linter.errors_against(None)
-    linter.run(
-        [rule for rule in rules if rule.code.startswith("DEC")],
-        replace(evidence, verdicts=verdicts, chances=trusted),
-    )
+    linter.run("decision", replace(evidence, verdicts=verdicts, chances=trusted))
     findings = linter.findings()
     ranked = sorted(
         policies.values(),
@@ -64,7 +61,7 @@ def build_report(
         model=evidence.model,
         oracle=evidence.oracle,
         advice=advise(ranked),
-        assumptions=list(assumptions(evidence.log, ranked)),
+        assumptions=list(assumptions(evidence, ranked)),
         checked=linter.checked(),
         skipped=linter.skipped(),
         settings=Settings(**{name: getattr(options, name) for name in Settings.__annotations__}),

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from opelint.decide.report import Candidate, Decision
 from opelint.decide.verdicts import summaries
-from opelint.facts.results import LogFacts, Verdict
+from opelint.facts.interval import Verdict
+from opelint.facts.log import LogFacts
+from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding
 from opelint.words import figure, quoted
 
@@ -54,7 +56,7 @@ def _test(ranked: Sequence[Candidate], findings: Sequence[Finding]) -> Decision:
     cautions = [
         found.message
         for found in findings
-        if found.policy == winner.name and found.code.startswith("DEC")
+        if found.policy == winner.name and all_rules()[found.code].stage == "decision"
     ]
     steps = cautions + _by_verdict([policy for policy in ranked if policy is not winner])
     return Decision("test", winner.name, f"A/B test '{winner.name}'.", winner.reason, steps)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from opelint.decide.report import Advice, Assumption, Candidate
-from opelint.facts.results import LogFacts, Overlap
+from opelint.facts.interval import Overlap
+from opelint.lint.rule import Evidence
 from opelint.words import count, quoted
 
 _ADVICE: dict[Overlap, str] = {
@@ -31,11 +32,12 @@ def advise(policies: Sequence[Candidate]) -> list[Advice]:
     ]
 
 
-def assumptions(log: LogFacts, policies: Sequence[Candidate]) -> Iterator[Assumption]:
+def assumptions(evidence: Evidence, policies: Sequence[Candidate]) -> Iterator[Assumption]:
+    log = evidence.log
     for role, text in _UNCHECKED.items():
         if not log.has(role):
             yield Assumption(text, "user_id" if role == "cluster" else role)
-    if unrecorded := [policy for policy in policies if policy.clues.may_have_seen_log]:
+    if unrecorded := [policy for policy in policies if policy.table.may_have_seen_log]:
         which = "No candidate was"
         if len(unrecorded) < len(policies):
             verb = "was" if len(unrecorded) == 1 else "were"
@@ -45,7 +47,6 @@ def assumptions(log: LogFacts, policies: Sequence[Candidate]) -> Iterator[Assump
         yield Assumption(
             f"--missing-reward is right for the {count(log.filled_rewards, 'row')} that it filled."
         )
-    if log.positions > 1:
-        yield Assumption("An action's reward does not depend on what fills the other positions.")
+    yield from map(Assumption, evidence.assumes)
     if policies:
         yield Assumption("The A/B test will meet the same users and items as the log did.")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from opelint.decide.report import Candidate
+from opelint.facts.interval import Overlap, Verdict
 from opelint.facts.plans import GOALS, TRAFFICS, ABTest, Exploration, Goal, Traffic, has_reached
-from opelint.facts.results import Overlap, Verdict
 from opelint.planning.ab_test import ab_test
 from opelint.planning.advice import duration
 from opelint.planning.planner import Planner

@@ -8,16 +8,11 @@ from typing import Any, Literal
 
 from opelint.errors import OpelintError, suggest
 from opelint.estimate.estimators import ESTIMATORS
+from opelint.facts.candidate import Comparison, Evaluation
+from opelint.facts.interval import Interval, Overlap, Verdict
+from opelint.facts.log import LogFacts
 from opelint.facts.model import ModelFacts
-from opelint.facts.results import (
-    Comparison,
-    Evaluation,
-    Interval,
-    LogFacts,
-    OracleFacts,
-    Overlap,
-    Verdict,
-)
+from opelint.facts.oracle import Contribution, OracleFacts
 from opelint.lint.linter import Finding, Skipped
 from opelint.lint.rule import Severity
 from opelint.output import check_outputs, write_text
@@ -45,6 +40,10 @@ class Candidate(Evaluation):
     reason: str
     """Why it has this verdict, in a sentence or two."""
     next_step: str
+    outlook: str
+    """What it would take to get an answer, or a firmer one: the plan in one line."""
+    oracle: Interval | None
+    oracle_contributions: list[Contribution]
     relative_lift: Interval
     """The lift as a share of the logged mean's size; undefined if that may be 0."""
     errors: list[str]

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from opelint.decide.report import Candidate
-from opelint.facts.results import Evaluation, Interval, LogFacts, Verdict, verdict_of
+from opelint.facts.candidate import Evaluation
+from opelint.facts.interval import Interval, Verdict, verdict_of
+from opelint.facts.log import LogFacts
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding
+from opelint.lint.rule import Evidence
 from opelint.words import figure, listing, percent, quoted
 
 _NEXT_STEPS = {
@@ -22,7 +25,7 @@ def verdict(policy: Evaluation, errors: Sequence[Finding]) -> Verdict:
 
 def judge(
     policy: Evaluation,
-    log: LogFacts,
+    evidence: Evidence,
     errors: Sequence[Finding],
     accepted: Sequence[Finding],
     chance_best: float,
@@ -38,7 +41,8 @@ def judge(
                 for segment in policy.segments
             ],
         )
-    relative = _relative(policy.lift, log)
+    relative = _relative(policy.lift, evidence.log)
+    plan, oracle = evidence.plans[policy.name], evidence.oracle
     causes = [error for error in errors if error.cause is None]
     reason = _distrust(causes) if found == "untrusted" else _comparison(found, policy, relative)
     if accepted:
@@ -48,7 +52,10 @@ def judge(
         **vars(policy),
         verdict=found,
         reason=reason,
-        next_step=causes[0].remedy if causes else _NEXT_STEPS.get(found, policy.outlook),
+        next_step=causes[0].remedy if causes else _NEXT_STEPS.get(found, plan),
+        outlook=plan,
+        oracle=oracle.values.get(policy.name) if oracle else None,
+        oracle_contributions=oracle.contributions.get(policy.name, []) if oracle else [],
         relative_lift=relative,
         errors=list(dict.fromkeys(error.code for error in (*causes, *errors))),
         accepted=list(dict.fromkeys(finding.code for finding in accepted)),

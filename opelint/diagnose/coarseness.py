@@ -1,29 +1,18 @@
 """Signs that propensities were rounded or floored before they were saved."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats
-from opelint.diagnose.propensities import log_evidence
+from opelint.diagnose.e_values import log_e_value
 from opelint.engine.cells import Cells
-from opelint.engine.merging import scatter
 from opelint.engine.profile import BUCKETS
+from opelint.engine.sketches import scatter
+from opelint.facts.log import Coarseness
 
 _GLANCE = 1_000
-
-
-@dataclass(frozen=True)
-class Coarseness:
-    hundredths: int = 0
-    """The number of distinct values, if all are multiples of 0.01."""
-    tied_rows: int = 0
-    tied_actions: int = 0
-    probe_mean: float = 1.0
-    """The mean weight of the uniform policy, which a floor pulls below 1."""
-    floor_evidence: float = -math.inf
 
 
 def coarseness(sample: pl.DataFrame, cells: Cells) -> Coarseness:
@@ -48,10 +37,8 @@ def _floor(sample: pl.DataFrame, cells: Cells) -> tuple[float, float]:
     actions = scatter(cells.position, None, len(cells.positions))
     position = cells.positions.find(sample["position"].to_numpy())
     probe = 1 / (actions.take(position) * sample["propensity"].to_numpy())
-    weights = sample["row_weight"].to_numpy() if "row_weight" in sample.columns else None
-    shortfall = (1 - probe) / max(probe.max() - 1, 0.01)
-    if weights is not None:
-        shortfall *= weights / weights.max()
+    weights = sample["row_weight"].to_numpy()
+    shortfall = (1 - probe) / max(probe.max() - 1, 0.01) * weights / weights.max()
     bucket = sample["unit"].to_numpy() & (BUCKETS - 1)
-    gains = scatter(bucket, shortfall, BUCKETS) / np.maximum(scatter(bucket, None, BUCKETS), 1)
-    return float(np.average(probe, weights=weights)), log_evidence(gains)
+    by_bucket = scatter(bucket, shortfall, BUCKETS) / np.maximum(scatter(bucket, None, BUCKETS), 1)
+    return float(np.average(probe, weights=weights)), log_e_value(by_bucket)

@@ -1,30 +1,16 @@
 """Change in the mean reward over time, with the daily cycle taken out."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from opelint.arrays import Floats, Ints
-from opelint.engine.merging import Tally, scatter
+from opelint.engine.profile import HOUR, Profile
+from opelint.engine.sketches import Tally, scatter
+from opelint.facts.log import Change, Drift
 
 DAY = 24
 _RECENT_HOURS = (1, 2, 4, 8, 16, 24)
-
-
-@dataclass(frozen=True)
-class Change:
-    before: float = math.nan
-    after: float = math.nan
-    z: float = 0.0
-    span: int = 0
-    """In days for a trend, and in hours for the newest rows."""
-
-
-@dataclass(frozen=True)
-class Drift:
-    trend: Change
-    newest: Change
 
 
 def drift(hours: Tally, variance: float) -> Drift | None:
@@ -74,3 +60,15 @@ def _newest(age: Ints, sums: Floats, variance: float, span: int) -> Change:
         math.sqrt(variance * (squares[both].sum() + np.dot(scale**2, old_squares[both]))) / total
     )
     return Change(before, after, float(np.nan_to_num((after - before) / error)), span)
+
+
+def days_spanned(profile: Profile) -> float:
+    """A few stray timestamps, such as a 0, do not stretch it."""
+    times, hours = profile.time_span, profile.hours
+    if not hours:
+        return math.nan
+    ends = np.quantile(
+        hours.keys[0], [0.001, 0.999], weights=hours.sums[:, 0], method="inverted_cdf"
+    )
+    whole, most = (times.high - times.low) / HOUR, float(np.ptp(ends) + 1)
+    return (most if whole > 2 * most else whole) / DAY

@@ -2,25 +2,24 @@
 
 import numpy as np
 
+from opelint.arrays import Floats
+from opelint.estimate.means import WeightedMean
+from opelint.estimate.terms import LOGGER
 from opelint.facts.grades import (
     MIN_ESS,
     MIN_UNITS,
     MODERATE_EVENTS,
     STRONG_EVENTS,
 )
-from opelint.facts.results import Overlap
-from opelint.measure.sums import Baseline, Total, WeightSums
+from opelint.facts.interval import Overlap
 
 
-def effective_size(sums: WeightSums) -> Total:
-    return np.nan_to_num(sums.w**2 / sums.ww)
-
-
-def expected_events(sums: WeightSums, baseline: Baseline, design_effect: Total) -> Total:
+def expected_events(
+    mean: WeightedMean, effective_size: Floats, design_effect: Floats | float
+) -> Floats:
     """For clicks, the effective sample size times the logged click rate."""
-    events = np.nan_to_num(baseline.distance**2 / baseline.squared_distance)
-    efficiency = np.minimum(effective_size(sums) / effective_size(baseline.sums), 1)
-    return np.nan_to_num(efficiency * events / design_effect)
+    efficiency = np.minimum(effective_size / mean.of(LOGGER).effective_size, 1)
+    return np.nan_to_num(efficiency * mean.logged_events / design_effect)
 
 
 def grade(ess: float, events: float, missing_support: float, units: float) -> Overlap:

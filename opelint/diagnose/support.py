@@ -1,14 +1,17 @@
 """The share of a candidate's choices that a log says nothing about."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from opelint.arrays import Floats
+from opelint.arrays import Bools, Floats
+from opelint.engine.index import ABSENT
+from opelint.estimate.means import WEIGHT, WeightedMean
+from opelint.estimate.rows import Rows, Weighed
+from opelint.estimate.terms import LOGGER
 from opelint.facts.grades import MIN_MEAN_WEIGHT
-from opelint.measure.policy_sums import PolicySums
-from opelint.measure.sums import Total
+from opelint.policies.expectation import Scores
 from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
 
 DEFICIT_ERRORS = 3
@@ -19,38 +22,78 @@ RULE_OF_THREE = 3
 """What never occurs in n units has a chance of under about 3/n."""
 
 
+ON_UNSEEN, AGAINST_CERTAINTY, SUPPORTED = "on unseen", "against certainty", "supported"
+
+
 @dataclass(frozen=True)
 class Support:
-    missing: float
+    """Each share has an element per group."""
+
+    missing: Floats
     """The share, where it is large and sure enough to make the overlap weak; otherwise 0."""
-    doubtful: float
+    doubtful: Floats
     """The share by which the intervals are widened."""
     is_exact: bool = False
 
 
+def support_columns(policy: Weighed) -> Iterator[tuple[str, Floats]]:
+    """The policy's probability of what the logger could, or could not, have done in each row."""
+    rows, choices = policy.rows, policy.choices
+    if (on_unseen := rows.tables.on_unseen.get(policy.name)) is not None:
+        yield ON_UNSEEN, rows.u * on_unseen.take(choices.context)
+    if (certain := rows.shared(_certain_rows)).any():
+        yield AGAINST_CERTAINTY, (rows.u - policy.weight) * certain
+    if (possible := rows.shared(_possible_actions)) and choices.lookup.layout.has_action:
+        known = np.where(possible.state == ABSENT, np.nan, rows.u)
+        if ABSENT not in possible.state:
+            known *= choices.expected(rows.batch, possible)
+        yield SUPPORTED, known
+
+
+def _certain_rows(rows: Rows) -> Bools:
+    return np.equal(rows.batch.propensity, 1)
+
+
+def _possible_actions(rows: Rows) -> Scores | None:
+    """As a model that predicts 1 for each action that the logger could have taken."""
+    return rows.tables.logger.scores(rows.batch) if rows.tables.logger else None
+
+
 def measure_support(
-    policy: PolicySums, rows: Floats, events: float, unseen_rows: float, may_be_exact: bool
+    mean: WeightedMean, events: Floats, unseen_actions: int, may_be_exact: bool
 ) -> Support:
-    """`rows` are the log's per bucket; `unseen_rows` is a unit's rows for each unseen action."""
-    total = rows.sum()
-    if may_be_exact and not math.isnan(policy.supported):
-        share = max(0.0, float(1 - policy.supported / total))
-        return Support(float(counted_deficit(share)), share, is_exact=True)
-    mean_weight, error = policy.sums.w / total, mean_weight_error(policy.buckets.w, rows)
+    table, total = mean.table, mean.of(LOGGER).weight
+
+    def share(kind: str, otherwise: float) -> Floats:
+        term = mean.term(kind)
+        return table.total(term) / total if term in table.sums else np.full(len(total), otherwise)
+
+    supported = share(SUPPORTED, np.nan)
+    if may_be_exact and not np.isnan(supported).any():
+        unsupported = np.maximum(1 - supported, 0)
+        return Support(counted_deficit(unsupported), unsupported, is_exact=True)
+    mean_weight, error = mean.mean_weight()
     # An action that the log lacks is a gap only if it would have outweighed every row. In a
     # catalogue larger than the log, the rare actions that were seen stand for those that were not.
-    outweighs = policy.on_unseen > RULE_OF_THREE * unseen_rows * policy.sums.max_w
-    shortfall = 1 - mean_weight
-    counted = [policy.against_certainty / total, outweighs * policy.on_unseen / total]
+    on_unseen, rows_per_unit = share(ON_UNSEEN, 0.0), np.min(mean.rows / mean.effective_units)
+    by_chance = RULE_OF_THREE * unseen_actions * rows_per_unit
+    outweighs = np.dot(on_unseen, total) > by_chance * table.highest[mean.term(WEIGHT)].max()
+    counted = np.array([share(AGAINST_CERTAINTY, 0.0), outweighs * on_unseen])
     # A propensity of 0.9996 may have been saved as 1; the mean weight then contradicts the count.
-    plausible = shortfall + DEFICIT_ERRORS * error + SUM_TOLERANCE
-    known = max([0.0, *(share for share in counted if share <= plausible)])
-    suspected = shortfall if shortfall > max(SUSPECT_ERRORS * error, SUM_TOLERANCE) else 0.0
-    missing = deficit(mean_weight, error, events) or counted_deficit(known)
-    return Support(float(missing), float(max(known, min(suspected, PROPENSITY_TOLERANCE))))
+    shortfall = 1 - mean_weight
+    plausible = counted <= shortfall + DEFICIT_ERRORS * error + SUM_TOLERANCE
+    known = np.where(plausible, counted, 0).max(axis=0, initial=0)
+    suspected = np.where(
+        shortfall > np.maximum(SUSPECT_ERRORS * error, SUM_TOLERANCE), shortfall, 0
+    )
+    missing = deficit(mean_weight, error, events)
+    return Support(
+        np.where(missing > 0, missing, counted_deficit(known)),
+        np.maximum(known, np.minimum(suspected, PROPENSITY_TOLERANCE)),
+    )
 
 
-def deficit(mean_weight: Total, standard_error: Total, events: Total) -> Total:
+def deficit(mean_weight: Floats, standard_error: Floats, events: Floats) -> Floats:
     """The shortfall of the mean weight from 1, where it is real and matters; elsewhere 0."""
     shortfall = 1 - mean_weight
     is_real = (mean_weight < MIN_MEAN_WEIGHT) & (shortfall > DEFICIT_ERRORS * standard_error)
@@ -58,11 +101,6 @@ def deficit(mean_weight: Total, standard_error: Total, events: Total) -> Total:
     return np.where(is_real & matters, shortfall, 0.0)
 
 
-def counted_deficit(share: Total) -> Total:
+def counted_deficit(share: Floats) -> Floats:
     """The same for a share that was counted, and so has no error."""
     return np.where(share > PROPENSITY_TOLERANCE, share, 0.0)
-
-
-def mean_weight_error(weight: Floats, rows: Floats) -> float:
-    """The standard error of the mean weight, from the buckets, so that clusters count."""
-    return float(np.linalg.norm(weight - weight.sum() / rows.sum() * rows) / rows.sum())

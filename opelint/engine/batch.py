@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Floats, Hashes, Ints
-from opelint.inputs.hashing import GOLDEN, mix
+from opelint.caching import cached
+from opelint.inputs.hashing import GOLDEN, Hasher, mix, quick_hash
 from opelint.inputs.ids import MISSING, id_codes, id_labels, optional_codes
 from opelint.inputs.scan import ROW
 
@@ -26,13 +27,14 @@ _LIMITS: dict[str, tuple[float, float]] = {
 class Batch:
     """Rows of a `Log.scan`. Each array is made on first use."""
 
-    def __init__(self, frame: pl.DataFrame, missing_reward: float | None = None) -> None:
-        self.frame = frame
+    def __init__(
+        self, frame: pl.DataFrame, missing_reward: float | None = None, hasher: Hasher = quick_hash
+    ) -> None:
+        self.frame, self._hasher = frame, hasher
         self.missing_reward = missing_reward
         self._columns = set(frame.columns)
         self._codes: dict[str, Ints] = {}
         self._arrays: dict[str, Floats] = {}
-        self._unit: Hashes | None = None
         self._defects: dict[str, Bools] | None = None
 
     def __len__(self) -> int:
@@ -44,7 +46,7 @@ class Batch:
     def codes(self, column: str) -> Ints:
         if column not in self._codes:
             read = optional_codes if column in OPTIONAL_IDS else id_codes
-            self._codes[column] = read(self.frame[column])
+            self._codes[column] = read(self.frame[column], self._hasher)
         return self._codes[column]
 
     def numbers(self, column: str) -> Floats:
@@ -60,7 +62,9 @@ class Batch:
         return id_labels(self.frame[column].gather(at))
 
     def where(self, wanted: Bools) -> "Batch":
-        return self if wanted.all() else Batch(self.frame.filter(wanted), self.missing_reward)
+        if wanted.all():
+            return self
+        return Batch(self.frame.filter(wanted), self.missing_reward, self._hasher)
 
     @property
     def row(self) -> Ints:
@@ -70,7 +74,7 @@ class Batch:
     def action(self) -> Ints:
         return self.codes("action")
 
-    @property
+    @cached
     def position(self) -> Ints:
         return self.codes("position") if self.has("position") else np.zeros(len(self), np.int64)
 
@@ -82,16 +86,14 @@ class Batch:
     def propensity(self) -> Floats:
         return self.numbers("propensity")
 
-    @property
-    def row_weight(self) -> Floats | None:
-        return self.numbers("row_weight") if self.has("row_weight") else None
+    @cached
+    def row_weight(self) -> Floats:
+        return self.numbers("row_weight") if self.has("row_weight") else np.ones(len(self))
 
-    @property
+    @cached
     def unit(self) -> Hashes:
         """A hash of the resampling unit: the cluster, or else the event, or else the row."""
-        if self._unit is None:
-            self._unit = self._hash_first([column for column in UNITS if self.has(column)])
-        return self._unit
+        return self._hash_first([column for column in UNITS if self.has(column)])
 
     def _hash_first(self, columns: list[str]) -> Hashes:
         codes = self.codes(columns[0])
@@ -100,7 +102,7 @@ class Batch:
             return np.where(anonymous, self._hash_first(columns[1:]), hashes)
         return hashes
 
-    @property
+    @cached
     def fold(self) -> Ints:
         """The cross-fitting fold. A unit's rows stay together, whatever their bucket."""
         fold = (self.unit >> np.uint64(48)).view(np.int64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opelint.arrays import Floats, Ints
-from opelint.engine.merging import scatter
+from opelint.engine.sketches import scatter
 
 _MANTISSA_BITS = 52
 _EXPONENT_BIAS = 1_023

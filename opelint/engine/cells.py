@@ -1,21 +1,23 @@
 """The (position, action) pairs that a log holds."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.engine.batch import FOLDS, Batch
 from opelint.engine.index import Index, pair
-from opelint.engine.merging import Tally, scatter
+from opelint.engine.sketches import Tally, scatter
 
 
-def tally_cells(batch: Batch, weights: Floats | None) -> Tally:
+def tally_cells(batch: Batch, weights: Floats) -> Tally:
     """Per cell: the weight in each fold, then the weighted reward in each fold."""
     _, position = Index.of(batch.position)
     actions, action = Index.of(batch.action)
     cells, cell = Index.of(pair(position, action, len(actions)))
     groups, size = cell * FOLDS + batch.fold, len(cells) * FOLDS
-    rewards = batch.reward if weights is None else batch.reward * weights
+    rewards = batch.reward * weights
     sums = [scatter(groups, values, size).reshape(-1, FOLDS) for values in (weights, rewards)]
     named = [role for role in ("position", "action") if batch.has(role)]
     return Tally(
@@ -48,6 +50,11 @@ class Cells:
 
     def locate(self, position_codes: Ints, action_codes: Ints) -> Ints:
         return self.find(self.positions.find(position_codes), self.actions.find(action_codes))
+
+    @cached_property
+    def commonest(self) -> Ints:
+        """The cells, from the one with most rows down."""
+        return np.argsort(-self.weight, kind="stable")
 
     def position_weight(self) -> Floats:
         """For each cell, the weight of all rows at its position."""

@@ -14,10 +14,10 @@ import polars as pl
 
 from opelint import progress
 from opelint.engine.local import PARTITION, Engine, Piece, Streamer, with_hash_partition
-from opelint.engine.merging import merge
 from opelint.errors import OpelintError
 from opelint.inputs.scan import Scan, numbered
 from opelint.inputs.table import Table, count_rows
+from opelint.merging import merge
 from opelint.options.check import RunOptions
 
 try:
@@ -72,7 +72,7 @@ class DaskEngine(Engine):
         self, stage: str, scan: Scan, task: Callable[..., T], pieces: Sequence[Sequence[Piece]]
     ) -> T:
         # A task, unlike scattered data, is made again when the worker that held it dies.
-        shared = self._submit(_unwrap, _Opaque(task))
+        shared = self._submit(_unwrap, _Opaque((task, pl.__version__)))
         streamer = Streamer(self.options.batch_rows, self.options.threads or 1)
         level = [self._submit(_run, shared, streamer, *frames) for frames in pieces]
         running = list(level)
@@ -154,7 +154,15 @@ def _unwrap(argument: _Opaque) -> Any:
     return argument.value
 
 
-def _run(task: Callable[..., T], streamer: Streamer, *frames: pl.DataFrame | pl.LazyFrame) -> T:
+def _run(
+    shared: tuple[Callable[..., T], str], streamer: Streamer, *frames: pl.DataFrame | pl.LazyFrame
+) -> T:
+    task, client_version = shared
+    if client_version != pl.__version__:
+        raise OpelintError(
+            f"a worker has polars {pl.__version__} and this machine {client_version}, so they "
+            "may hash ids differently. Install one version everywhere."
+        )
     return task(streamer, *(frame.lazy() for frame in frames))
 
 

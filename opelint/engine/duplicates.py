@@ -10,11 +10,12 @@ import polars as pl
 from opelint.arrays import Ints
 from opelint.engine.index import ABSENT, Index
 from opelint.engine.local import Engine, Streamer
-from opelint.engine.merging import FaultyRows, Mergeable, merged_by
+from opelint.facts.rows import FaultyRows
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import MISSING, id_text, optional_codes
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW, Scan
+from opelint.merging import Mergeable, merged_by
 
 KEY = "key"
 MAX_CONFIRMED = 1_000_000
@@ -23,7 +24,7 @@ MAX_CONFIRMED = 1_000_000
 
 @dataclass
 class Duplicates:
-    offenders: FaultyRows = field(default_factory=FaultyRows)
+    repeats: FaultyRows = field(default_factory=FaultyRows)
     rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """The confirmed repeats; an event's first row is not among them."""
 
@@ -55,10 +56,10 @@ def find_duplicates(engine: Engine, log: Log) -> Duplicates:
     found = pl.concat(engine.fold("Confirming duplicates", Scan(log.table, ids), step) or [])
     found = found.sort(ROW).with_columns(repeat=~pl.struct(*ids).is_first_distinct())
     repeats = found["repeat"].to_numpy()
-    offenders = FaultyRows.of(repeats, found[ROW].to_numpy(), lambda at: found["event_id"][at])
+    faulty = FaultyRows.of(repeats, found[ROW].to_numpy(), lambda at: found["event_id"][at])
     if len(suspects.rows) == MAX_CONFIRMED:
-        offenders.count = suspects.repeats
-    return Duplicates(offenders, found[ROW].to_numpy()[repeats])
+        faulty.count = suspects.repeats
+    return Duplicates(faulty, found[ROW].to_numpy()[repeats])
 
 
 def _key(rows: pl.Series) -> pl.Series:

@@ -14,13 +14,13 @@ import numpy as np
 import polars as pl
 
 from opelint import progress
-from opelint.engine.merging import merge
 from opelint.engine.threads import one_native_thread, thread_count
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine, mix
 from opelint.inputs.ids import id_codes
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.table import Table
+from opelint.merging import merge
 from opelint.options.check import RunOptions
 
 T = TypeVar("T")

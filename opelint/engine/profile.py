@@ -12,21 +12,14 @@ from opelint.engine.bins import PROPENSITY_BINS
 from opelint.engine.cells import Cells, tally_cells
 from opelint.engine.index import Index
 from opelint.engine.local import Engine
-from opelint.engine.merging import (
-    Distinct,
-    FaultyRows,
-    Mergeable,
-    Moments,
-    Span,
-    Tally,
-    merged_by,
-    scatter,
-)
+from opelint.engine.sketches import Distinct, Moments, Tally, scatter
 from opelint.errors import OpelintError
+from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.columns import REQUIRED, require
-from opelint.inputs.ids import MISSING
+from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import Log, no_rows
 from opelint.inputs.table import named
+from opelint.merging import Mergeable, merged_by
 from opelint.options.check import MAX_SEGMENTS
 from opelint.words import count, figure
 
@@ -35,7 +28,6 @@ EXACT_ROWS = 2**20
 """Quantiles are exact up to this many rows."""
 HOUR = 3_600_000_000
 SEGMENT = "segment"
-UNIT_GROUPS = 512
 MIN_USABLE = 0.999
 
 
@@ -63,11 +55,15 @@ class Profile(Mergeable):
     hours: Tally | None = None
     """Per hour: the sums of row weight, of weighted reward and of squared row weight."""
     segments: Tally | None = None
-    """Per segment: its rows in each of a few groups of units, which shows if it has few units."""
+    """Per segment: the sums of row weight and of weighted reward."""
 
     @cached_property
     def cells(self) -> Cells:
         return Cells(self.cell_tally)
+
+    def needs_event_ids(self, log: Log) -> bool:
+        """Whether an event is the resampling unit of any row."""
+        return "cluster" not in log.roles or bool(self.faults["no unit"])
 
     @property
     def mean_row_weight(self) -> float:
@@ -79,11 +75,27 @@ def profile_log(engine: Engine, log: Log, by: str | None = None) -> Profile:
     # Halving keeps the sample the same when `height` counts a few empty rows.
     share = 0.5 ** max(0, ((engine.height(log.table) - 1) // EXACT_ROWS).bit_length())
     step = partial(_profile, missing_reward=log.missing_reward, share=share, by=by)
-    profile = engine.fold("Profiling", log.scan(["timestamp", "served_action"], extra), step)
-    if profile is None:
-        raise no_rows(log.table)
-    _limit_segments(len(profile.segments or ()), by)
-    return profile
+
+    def run(event_ids: bool) -> Profile:
+        scan = log.scan(["timestamp", "served_action"], extra, event_ids)
+        if (profile := engine.fold("Profiling", scan, step)) is None:
+            raise no_rows(log.table)
+        _limit_segments(len(profile.segments or ()), by)
+        return profile
+
+    if _seems_to_name_every_user(log):
+        profile = run(event_ids=False)
+        if not profile.needs_event_ids(log):
+            return profile
+    return run(event_ids=True)
+
+
+def _seems_to_name_every_user(log: Log) -> bool:
+    """Whether the first rows all have both a cluster and an event id."""
+    if not {"cluster", "event_id"} <= set(log.roles):
+        return False
+    ids = log.table.sample(list({log.roles["cluster"], log.roles["event_id"]}))
+    return not any(MISSING in optional_codes(column) for column in ids)
 
 
 def require_usable(log: Log, profile: Profile) -> None:
@@ -119,7 +131,6 @@ def _profile(
     batch = everything.usable()
     reward, propensity, weights = batch.reward, batch.propensity, batch.row_weight
     bad_propensity = everything.propensity[everything.defects().get("propensity", slice(0))]
-    size = np.abs(reward)
     profile = Profile(
         rows=len(everything),
         used_rows=len(batch),
@@ -127,11 +138,11 @@ def _profile(
         bad_propensity=Span.of(bad_propensity[np.isfinite(bad_propensity)]),
         reward=Moments.of(reward, weights),
         reward_span=Span.of(reward),
-        reward_size=float(size.sum() if weights is None else np.dot(size, weights)),
+        reward_size=float(np.dot(np.abs(reward), weights)),
         propensity_span=Span.of(propensity),
         propensity_sum=float(propensity.sum()),
         propensity_counts=PROPENSITY_BINS.count(propensity),
-        row_weight_span=Span(1.0, 1.0) if weights is None else Span.of(weights),
+        row_weight_span=Span.of(weights),
         units=Distinct.of(batch.unit, BUCKETS + 1),
         cell_tally=tally_cells(batch, weights),
         empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
@@ -143,9 +154,8 @@ def _profile(
         segments, segment = Index.of(batch.codes(SEGMENT))
         _limit_segments(len(segments), by)
         labels = batch.labels(SEGMENT, segments.firsts).to_frame()
-        groups = segment * UNIT_GROUPS + (batch.unit.view(np.int64) & (UNIT_GROUPS - 1))
-        rows = scatter(groups, None, len(segments) * UNIT_GROUPS).reshape(-1, UNIT_GROUPS)
-        profile.segments = Tally([segments.keys], rows, labels)
+        sums = [scatter(segment, values, len(segments)) for values in (weights, weights * reward)]
+        profile.segments = Tally([segments.keys], np.column_stack(sums), labels)
     return profile
 
 
@@ -179,9 +189,8 @@ def _sample(batch: Batch, share: float) -> pl.DataFrame:
         "action": batch.action,
         "position": batch.position,
         "unit": batch.unit.view(np.int64),
+        "row_weight": batch.row_weight,
     }
-    if batch.row_weight is not None:
-        columns["row_weight"] = batch.row_weight
     return pl.DataFrame({name: values[chosen] for name, values in columns.items()})
 
 
@@ -189,11 +198,7 @@ def _times(batch: Batch) -> tuple[Span, Tally]:
     batch = batch.where(batch.codes("timestamp") != MISSING)
     time, weights = batch.codes("timestamp"), batch.row_weight
     hours, hour = Index.of(time // HOUR)
-    totals = scatter(hour, weights, len(hours))
-    if weights is None:
-        sums = [totals, scatter(hour, batch.reward, len(hours)), totals]
-    else:
-        sums = [totals, *(scatter(hour, weights * x, len(hours)) for x in (batch.reward, weights))]
+    sums = [scatter(hour, weights * factor, len(hours)) for factor in (1, batch.reward, weights)]
     return Span.of(time), Tally([hours.keys], np.column_stack(sums))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opelint.arrays import Floats
-from opelint.facts.results import Interval
+from opelint.facts.interval import Interval
 
 _AT_A_TIME = 128
 _ENDS = np.array([0.025, 0.975])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Terms:
+class EstimatorSums:
     """Sums over the log, then over each resample of it."""
 
     n: Floats
@@ -32,7 +32,7 @@ class Terms:
 class Estimator:
     name: str
     label: str
-    formula: Callable[[Terms], Floats | None]
+    formula: Callable[[EstimatorSums], Floats | None]
     uses_model: bool
     leans_on_model: bool
     """Whether the model's error biases it, which its interval leaves out."""
@@ -43,8 +43,8 @@ ESTIMATORS: dict[str, Estimator] = {}
 
 def _estimator(
     label: str, uses_model: bool = True, leans_on_model: bool = False
-) -> Callable[[Callable[[Terms], Floats | None]], None]:
-    def register(formula: Callable[[Terms], Floats | None]) -> None:
+) -> Callable[[Callable[[EstimatorSums], Floats | None]], None]:
+    def register(formula: Callable[[EstimatorSums], Floats | None]) -> None:
         name = formula.__name__
         ESTIMATORS[name] = Estimator(name, label, formula, uses_model, leans_on_model)
 
@@ -52,48 +52,48 @@ def _estimator(
 
 
 @_estimator("IPS", uses_model=False)
-def ips(sums: Terms) -> Floats:
+def ips(sums: EstimatorSums) -> Floats:
     """mean(w·r)"""
     return sums.wr / sums.n
 
 
 @_estimator("SNIPS", uses_model=False)
-def snips(sums: Terms) -> Floats:
+def snips(sums: EstimatorSums) -> Floats:
     """Σw·r / Σw"""
     return sums.wr / sums.w
 
 
 @_estimator("DM", leans_on_model=True)
-def dm(sums: Terms) -> Floats:
+def dm(sums: EstimatorSums) -> Floats:
     """mean(d)"""
     return sums.d / sums.n
 
 
 @_estimator("DR")
-def dr(sums: Terms) -> Floats:
+def dr(sums: EstimatorSums) -> Floats:
     """mean(d + c)"""
     return (sums.d + sums.c) / sums.n
 
 
 @_estimator("SNDR")
-def sndr(sums: Terms) -> Floats:
+def sndr(sums: EstimatorSums) -> Floats:
     """mean(d) + Σc / Σw"""
     return sums.d / sums.n + sums.c / sums.w
 
 
 @_estimator("Switch-DR", leans_on_model=True)
-def switch_dr(sums: Terms) -> Floats:
+def switch_dr(sums: EstimatorSums) -> Floats:
     """mean(d + c·[w ≤ τ])"""
     return (sums.d + sums.switched) / sums.n
 
 
 @_estimator("DR-os", leans_on_model=True)
-def dr_os(sums: Terms) -> Floats:
+def dr_os(sums: EstimatorSums) -> Floats:
     """mean(d + c·λ / (w² + λ))"""
     return (sums.d + sums.shrunk) / sums.n
 
 
 @_estimator("MRDR")
-def mrdr(sums: Terms) -> Floats | None:
+def mrdr(sums: EstimatorSums) -> Floats | None:
     """DR on a model fitted with the weights π(1 − p) / p²."""
     return None if sums.mrdr is None else sums.mrdr / sums.n

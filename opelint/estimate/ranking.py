@@ -7,7 +7,7 @@ import numpy as np
 
 from opelint.arrays import Floats
 from opelint.estimate.bootstrap import percentile_interval
-from opelint.facts.results import Comparison, Evaluation
+from opelint.facts.candidate import Comparison, Evaluation
 
 ALL_PAIRS_UP_TO = 12
 SETTLED = 0.1

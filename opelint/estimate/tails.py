@@ -1,21 +1,45 @@
-"""The shape of the largest weights and rewards."""
+"""The largest rewards, and what they say of the still larger ones that the log lacks."""
 
 import math
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from opelint.arrays import Floats
-from opelint.engine.merging import Moments
-from opelint.measure.log_sums import LogSums
-from opelint.measure.sums import Total
+from opelint.engine.sketches import Largest, Moments
+from opelint.merging import Mergeable
 
-MIN_DISTINCT = 10
 MIN_FITTED = 8
 MIN_LEVELS = 6
 """Ratings and a few price points have no tail; nor have rewards that pile up at a cap."""
+MAX_KEPT = 10_000
+# The rest were chosen on the worlds of `benchmarks/calibration.py`, as the least that cover.
 MAX_POWER = 0.9
+"""The largest 1/α that is believed. At 1 the mean is infinite."""
+MIN_TOP_SLOPE = 0.85
+"""A power law is fitted unless the top third's slope is under this share of the whole tail's."""
+LOG_NORMAL_MARGIN, POWER_LAW_MARGIN = 2, 3
+"""The factors on what each fit puts beyond the reach of the sample."""
+MISSED_SHARE = 0.6
+"""How much of a large reward that the log holds is allowed for, should a candidate lack it."""
+MAX_DILUTION_EXPONENT = 0.35
+"""Under a power law, an event's worth falls with at most this power of the log's length."""
+MAX_SIGMA = 10.0
+
+
+@dataclass
+class TailSums(Mergeable):
+    events: int
+    """The rows whose oriented reward is above the median."""
+    largest: Largest
+    """Their distances from it."""
+
+    @classmethod
+    def of(cls, above_median: Floats, log_rows: int) -> Self:
+        keep = min(5 * math.isqrt(log_rows) + 10, MAX_KEPT)
+        return cls(int(np.count_nonzero(above_median > 0)), Largest(above_median, keep))
 
 
 @dataclass(frozen=True)
@@ -49,7 +73,7 @@ class RewardTail:
         """The share of the events' mean that lies beyond the reach of this many of them."""
         return float(ndtr(self.sigma + ndtri(1 / self.events))) if self.sigma else 0.0
 
-    def dilution(self, growth: Total, cautious: bool = False) -> Total:
+    def dilution(self, growth: Any, cautious: bool = False) -> Any:
         """How much less each event counts in a log with `growth` times as many.
 
         That log holds larger rewards, which add far more to the variance than to the mean.
@@ -59,32 +83,33 @@ class RewardTail:
 
         sigma = self.cautious_sigma if cautious else self.sigma
 
-        def worth(events: Total) -> Total:
+        def worth(events: Any) -> Any:
             z = -ndtri(1 / events)
             return ndtr(z - sigma) ** 2 / ndtr(z - 2 * sigma)
 
         growth = np.maximum(growth, 1)
-        by_power_law = growth ** np.clip(2 * self.power - 1, 0, 0.35)
+        by_power_law = growth ** np.clip(2 * self.power - 1, 0, MAX_DILUTION_EXPONENT)
         return np.maximum(worth(self.events) / worth(self.events * growth), by_power_law)
 
-    def unseen(self, efficiency: Total) -> Total:
-        """The one reward that makes up for the tail missed by this share of the events.
-
-        The factors are set in `benchmarks/calibration.py`'s worlds.
-        """
+    def unseen(self, efficiency: Any) -> Any:
+        """The one reward that makes up for the tail missed by this share of the events."""
         events, sigma = np.maximum(self.events * efficiency, 2), self.cautious_sigma
         z = -ndtri(1 / events)
         excess = np.exp(sigma**2 / 2) * ndtr(sigma - z) * events - np.exp(sigma * z)
         beyond_power = max(0.0, self.power / (1 - self.power) - 0.5) * events**self.power
-        beyond = np.maximum(2 * np.exp(self.mu) * excess, 3 * self.power_scale * beyond_power)
+        beyond = np.maximum(
+            LOG_NORMAL_MARGIN * np.exp(self.mu) * excess,
+            POWER_LAW_MARGIN * self.power_scale * beyond_power,
+        )
         # A large reward that the log does hold may still have missed the candidate's rows.
         missed = self.large * np.sqrt(np.minimum(self.large_events * efficiency, 1))
-        return np.maximum(beyond, 0.6 * missed)
+        return np.maximum(beyond, MISSED_SHARE * missed)
 
 
-def reward_tail(sums: LogSums, moments: Moments) -> RewardTail:
-    top = np.sort(sums.reward_tail.values)[::-1]
-    top, events, baseline = top[top > 0], sums.events, sums.baseline
+def reward_tail(sums: TailSums, moments: Moments, distance: float, rows: float) -> RewardTail:
+    """`distance` is the sum over all `rows` of the rewards' distance from the median."""
+    top = np.sort(sums.largest.values)[::-1]
+    top, events = top[top > 0], sums.events
     # An order's value is often copied to every slot of its impression, and counts once.
     ties = np.unique(top, return_counts=True)[1][::-1][:MIN_LEVELS]
     bounded = len(ties) < MIN_LEVELS or ties[0] > 2 * ties[1:].max()
@@ -94,8 +119,8 @@ def reward_tail(sums: LogSums, moments: Moments) -> RewardTail:
     facts = (
         events,
         largest,
-        float(np.nan_to_num(copies * largest / baseline.distance)),
-        float(np.float64(moments.m2) ** 2 / moments.m4 * baseline.rows / moments.weight),
+        float(np.nan_to_num(copies * largest / np.float64(distance))),
+        float(np.float64(moments.m2) ** 2 / moments.m4 * rows / moments.weight),
         float(np.nan_to_num(cubes / squares)),
         float(np.nan_to_num(squares * (squares / cubes) ** 2)),
     )
@@ -105,7 +130,7 @@ def reward_tail(sums: LogSums, moments: Moments) -> RewardTail:
     # Blom's normal scores of the largest ranks.
     scores = -ndtri((np.arange(len(logs)) + 0.625) / (events + 0.25))
     sigma = float(np.cov(scores, logs)[0, 1] / scores.var(ddof=1))
-    cautious = min(sigma * (1 + 1 / math.sqrt(len(logs))), 10.0)
+    cautious = min(sigma * (1 + 1 / math.sqrt(len(logs))), MAX_SIGMA)
     mu = float(logs.mean() - cautious * scores.mean())
     return RewardTail(*facts, mu, sigma, cautious, *_power_law(logs, events))
 
@@ -117,30 +142,7 @@ def _power_law(logs: Floats, events: int) -> tuple[float, float]:
     estimate; under any lighter tail it is smaller at the top.
     """
     gaps = np.arange(1, len(logs)) * -np.diff(logs)
-    if gaps[: max(len(gaps) // 3, 2)].mean() < 0.85 * gaps.mean():
+    if gaps[: max(len(gaps) // 3, 2)].mean() < MIN_TOP_SLOPE * gaps.mean():
         return 0.0, 0.0
     power = min(float(gaps.mean()) * (1 + 1 / math.sqrt(len(logs))), MAX_POWER)
     return power, math.exp(logs[-1]) * (len(logs) / events) ** power
-
-
-def pareto_k(largest: Floats) -> float:
-    """The shape of a generalised Pareto fit to the excesses over the smallest of `largest`.
-
-    Zhang and Stephens' (2009) estimate, drawn slightly toward 0.5 as in Pareto-smoothed
-    importance sampling. It is undefined for a few tied values, which have no tail.
-    """
-    ordered = np.sort(largest)
-    excess = ordered[1:] - ordered[:1]
-    distinct = np.count_nonzero(np.diff(ordered))
-    excess = excess[excess > 0]
-    size = len(excess)
-    if distinct < max(MIN_DISTINCT, len(ordered) / 2):
-        return math.nan
-    points = 30 + math.isqrt(size)
-    spread = 1 - np.sqrt(points / (np.arange(points) + 0.5))
-    rates = 1 / excess[-1] + spread / (3 * excess[round(size / 4) - 1])
-    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
-    likelihood = size * (np.log(-rates / shapes) - shapes - 1)
-    posterior = np.nan_to_num(np.exp(likelihood - np.nanmax(likelihood)))
-    shape = np.log1p(-np.average(rates, weights=posterior) * excess).mean()
-    return float((size * shape + 10 * 0.5) / (size + 10))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from opelint.facts.results import Interval, Overlap
+from opelint.facts.interval import Interval, Overlap
 
 Goal = Literal["moderate", "strong", "lift"]
 Traffic = Literal["uniform", "candidate"]

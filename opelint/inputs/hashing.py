@@ -1,11 +1,13 @@
-"""Hashes that never change between versions, unlike polars' own: results depend on them."""
+"""Hashes of codes and of text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from opelint.arrays import Hashes, Ints
+
+Hasher = Callable[[pl.Series], Hashes]
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
@@ -32,9 +34,14 @@ def combine(columns: Sequence[Ints], rows: int) -> Ints:
     return codes
 
 
-def hash_text(text: pl.Series) -> Hashes:
-    """Fold each value's bytes, eight at a time, into its length."""
-    left = text.str.len_bytes().to_numpy().astype(np.int64)
+def quick_hash(text: pl.Series) -> Hashes:
+    """polars' own hash, which may change with its version: never store it."""
+    return text.hash().to_numpy(writable=True)
+
+
+def stable_hash(text: pl.Series) -> Hashes:
+    """A hash that never changes: a value's bytes are folded into its length, eight at a time."""
+    left = text.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
     at = np.cumsum(left) - left
     joined = text.str.join("").cast(pl.Binary).item() + bytes(8)
     words: Hashes = np.ndarray(len(joined) - 7, dtype="<u8", buffer=joined, strides=(1,))

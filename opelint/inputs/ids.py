@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Ints
-from opelint.inputs.hashing import hash_text
+from opelint.inputs.hashing import Hasher, quick_hash
 from opelint.inputs.numbers import EMPTY, is_text
 
 MISSING = np.iinfo(np.int64).min
@@ -18,7 +18,7 @@ _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _GLANCE = 1_024
 
 
-def id_codes(ids: pl.Series) -> Ints:
+def id_codes(ids: pl.Series, hasher: Hasher = quick_hash) -> Ints:
     if ids.dtype.is_float():
         ids = ids.fill_nan(None)
     if ids.dtype.is_numeric():
@@ -26,20 +26,19 @@ def id_codes(ids: pl.Series) -> Ints:
         fits = whole.null_count() == ids.null_count()
         if fits and (ids.dtype.is_integer() or (whole == ids).all()):
             return (whole.fill_null(MISSING) if whole.has_nulls() else whole).to_numpy()
-    if ids.head(_GLANCE).n_unique() >= min(len(ids), _GLANCE) // 2:
-        return _text_codes(id_text(ids))
-    # Most text columns repeat a few values, which are cheaper to find than to parse.
-    distinct = ids.unique()
-    codes = pl.Series(_text_codes(id_text(distinct)))
-    return ids.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
+    text = ids.cast(pl.String) if is_text(ids.dtype) else id_text(ids)
+    codes = hasher(text).view(np.int64)
+    if len(unsure := _may_be_respelled(text).arg_true()):
+        codes[unsure.to_numpy()] = _respelled_codes(text.gather(unsure), hasher)
+    return codes
 
 
-def optional_codes(ids: pl.Series) -> Ints:
+def optional_codes(ids: pl.Series, hasher: Hasher = quick_hash) -> Ints:
     """For users, events and the like, whose absence exports spell as NULL, NA or None.
 
     As an action or a segment, "NA" or "none" may well be a name, so `id_codes` keeps them.
     """
-    codes = id_codes(ids)
+    codes = id_codes(ids, hasher)
     if is_text(ids.dtype) and (blank := ids.cast(pl.String).is_in(_BLANKS)).any():
         return np.where(blank.fill_null(False).to_numpy(), MISSING, codes)
     return codes
@@ -70,16 +69,27 @@ def id_labels(ids: pl.Series) -> pl.Series:
     return id_text(ids).fill_null("").replace("", "(empty)")
 
 
-def _text_codes(text: pl.Series) -> Ints:
+def _may_be_respelled(text: pl.Series) -> pl.Series:
+    """Whether an id may be empty, a number, a truth value, padded or accented. Most are not."""
+    length = text.str.len_bytes()
+    may_be_number = (text < "A") & ((length <= len(str(MISSING))) | text.str.ends_with("0"))
+    padded_or_accented = text.str.strip_chars().str.len_chars() != length
+    return ((length <= len("false")) | may_be_number | padded_or_accented).fill_null(True)
+
+
+def _respelled_codes(text: pl.Series, hasher: Hasher) -> Ints:
+    if text.head(_GLANCE).n_unique() >= min(len(text), _GLANCE) // 2:
+        return _text_codes(id_text(text), hasher)
+    # Most such columns repeat a few values, which are cheaper to find than to parse.
+    distinct = text.unique()
+    codes = pl.Series(_text_codes(id_text(distinct), hasher))
+    return text.replace_strict(distinct, codes, return_dtype=pl.Int64).to_numpy()
+
+
+def _text_codes(text: pl.Series, hasher: Hasher) -> Ints:
     if text.is_in(["true", "false"]).any():
         text = text.replace({"true": "1", "false": "0"})
     whole = text.cast(pl.Int64, strict=False)
-    codes = whole.fill_null(MISSING).to_numpy(writable=True)
-    # Only a short text can be a whole number as we write it, or empty.
-    short = (text.str.len_bytes() <= len(str(MISSING))).fill_null(True)
-    special = (whole.filter(short).cast(pl.String) == text.filter(short)).fill_null(False)
-    hashed = ~short.to_numpy()
-    hashed[~hashed] = ~(special | (text.filter(short) == "").fill_null(True)).to_numpy()
-    if hashed.any():
-        codes[hashed] = hash_text(text.filter(hashed)).view(np.int64)
-    return codes
+    is_own_code = (whole.cast(pl.String) == text).fill_null(False) | (text == "").fill_null(True)
+    codes = whole.fill_null(MISSING).to_numpy()
+    return np.where(is_own_code.to_numpy(), codes, hasher(text).view(np.int64))

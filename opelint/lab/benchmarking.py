@@ -12,7 +12,7 @@ from opelint.decide.report import Candidate, Report
 from opelint.engine.batch import Batch
 from opelint.errors import OpelintError
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Interval, Verdict
+from opelint.facts.interval import Interval, Verdict
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import numbered
 from opelint.inputs.sources import Source

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from opelint.decide.report import Decision
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Interval, Overlap, Verdict
+from opelint.facts.interval import Interval, Overlap, Verdict
 from opelint.lab.presenting import Result, narrow
 from opelint.lab.replaying import Learning
 from opelint.lab.simulation import World, performance_table

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from opelint.arrays import Floats
 from opelint.estimate.bootstrap import percentile_interval, resample
-from opelint.facts.results import Interval
+from opelint.facts.interval import Interval
 from opelint.lab.carousel import Carousel, Visits
 
 BUCKETS = 2_048

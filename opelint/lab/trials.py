@@ -11,7 +11,7 @@ import polars as pl
 from opelint.api.check import check
 from opelint.arrays import Floats
 from opelint.decide.report import Candidate
-from opelint.facts.results import Interval
+from opelint.facts.interval import Interval
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import Problem
 from opelint.lab.bandits.recipes import RANDOM

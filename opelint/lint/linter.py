@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from opelint.lint.catalogue import all_rules
-from opelint.lint.rule import Evidence, NotRunError, Problem, Rule, Severity
+from opelint.lint.rule import Evidence, NotRunError, Problem, Rule, Severity, Stage
 from opelint.lint.selection import Selection
 
 NO_CANDIDATES = "no candidates were given"
@@ -47,8 +47,8 @@ class Linter:
         self._skipped: list[Skipped] = []
         self._ran: dict[str, None] = {}
 
-    def run(self, rules: Iterable[Rule], evidence: Evidence) -> None:
-        for rule in rules:
+    def run(self, stage: Stage, evidence: Evidence) -> None:
+        for rule in (rule for rule in all_rules().values() if rule.stage == stage):
             if not rule.per_policy:
                 self._run(rule, evidence, None)
             elif not evidence.policies:

@@ -1,33 +1,29 @@
 """Pieces of messages that several rules share."""
 
-from typing import TYPE_CHECKING
-
-from opelint.facts.results import Evaluation
+from opelint.facts.candidate import Evaluation
+from opelint.facts.rows import FaultyRows
 from opelint.lint.rule import Evidence, NotRunError, Severity
 from opelint.words import count, figure, listing, percent
-
-if TYPE_CHECKING:
-    from opelint.engine.merging import FaultyRows
 
 NEGLIGIBLE = 0.001
 SWEEPING = 0.1
 
 
-def first_rows(offenders: "FaultyRows") -> str:
+def first_rows(faulty: FaultyRows) -> str:
     """'row 7 (empty)', or 'first in rows 7 and 9'."""
-    held = dict(reversed(offenders.examples))
-    shown = [f"{row:,} ({held[row]})" if held[row] else f"{row:,}" for row in offenders.rows]
-    lead = "first in " if offenders.count > len(shown) else ""
+    held = dict(reversed(faulty.examples))
+    shown = [f"{row:,} ({held[row]})" if held[row] else f"{row:,}" for row in faulty.rows]
+    lead = "first in " if faulty.count > len(shown) else ""
     return f"{lead}{'rows' if len(shown) > 1 else 'row'} {listing(shown)}"
 
 
-def share_of_log(evidence: Evidence, offenders: "FaultyRows") -> str:
-    return f"{offenders.count:,} of {count(evidence.log.rows, 'row')}"
+def share_of_log(evidence: Evidence, faulty: FaultyRows) -> str:
+    return f"{faulty.count:,} of {count(evidence.log.rows, 'row')}"
 
 
-def severity_by_stake(evidence: Evidence, fault: str, negligible: float) -> Severity:
+def severity_by_share(evidence: Evidence, fault: str, negligible: float) -> Severity:
     """A warning while the rows at fault hold next to none of the rows, weight and reward."""
-    return "warning" if evidence.log.clues.stakes[fault] < negligible else "error"
+    return "warning" if evidence.log.fault_shares[fault] < negligible else "error"
 
 
 def heaviest_row(policy: Evaluation) -> str:

@@ -6,10 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from opelint.facts.candidate import Evaluation
+from opelint.facts.interval import Verdict
+from opelint.facts.log import LogFacts
 from opelint.facts.model import ModelFacts
-from opelint.facts.results import Evaluation, LogFacts, OracleFacts, Verdict
+from opelint.facts.oracle import OracleFacts
 
 Severity = Literal["error", "warning"]
+Stage = Literal["log", "candidates", "decision"]
+"""When a rule runs. Errors of the first two make verdicts untrusted; the last reads verdicts."""
 
 BROKEN_LOG = ("LOG001", "LOG002", "LOG003", "LOG004")
 BROKEN_INPUT = (*BROKEN_LOG, "POL003", "POL001", "POL002", "POL004")
@@ -24,8 +29,12 @@ class Evidence:
     policies: Mapping[str, Evaluation]
     model: ModelFacts
     oracle: OracleFacts | None
+    plans: Mapping[str, str] = field(default_factory=dict)
+    """For each candidate, what it would take to get an answer, in one line."""
+    assumes: Sequence[str] = ()
+    """What the weighting assumes."""
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)
-    """Known only to the DEC rules, which run last; so is `chances`."""
+    """Known only at the stage "decision"; so is `chances`."""
     chances: Mapping[str, float] = field(default_factory=dict)
     """Each trusted candidate's chance of being the best of them."""
 
@@ -57,6 +66,7 @@ class Rule:
     code: str
     name: str
     severity: Severity
+    stage: Stage
     doc: str
     check: Check
     caused_by: tuple[str, ...]
@@ -82,12 +92,14 @@ class Rule:
         return {heading: " ".join(text.split()) for heading, _, text in parts}
 
 
-def rule(code: str, severity: Severity, caused_by: Sequence[str] = ()) -> Callable[[Check], Rule]:
+def rule(
+    code: str, severity: Severity, stage: Stage = "candidates", caused_by: Sequence[str] = ()
+) -> Callable[[Check], Rule]:
     """Declare a rule. With a `policy` parameter it runs once per candidate."""
 
     def declare(check: Check) -> Rule:
         doc = inspect.cleandoc(sys.modules[check.__module__].__doc__ or "")
         causes = tuple(caused_by[: caused_by.index(code)] if code in caused_by else caused_by)
-        return Rule(code, check.__name__.replace("_", "-"), severity, doc, check, causes)
+        return Rule(code, check.__name__.replace("_", "-"), severity, stage, doc, check, causes)
 
     return declare

@@ -5,50 +5,27 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from opelint.arrays import Floats
-from opelint.diagnose.breakdown import largest
+from opelint.diagnose.drivers import contributions
 from opelint.estimate.bootstrap import percentile_interval
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.estimate.ranking import chances_of_best
-from opelint.facts.results import (
-    Contribution,
-    EstimatorScore,
-    Interval,
-    LogFacts,
-    OracleFacts,
-    TauError,
-)
-from opelint.measure.evaluate import Measured
+from opelint.estimate.setup import BY_CELL
+from opelint.facts.interval import Interval
+from opelint.facts.log import LogFacts
+from opelint.facts.oracle import EstimatorScore, OracleFacts, TauError
+from opelint.measure.candidates import Measured
 from opelint.measure.passes import Passes
 
 
-def contributions(passes: Passes, name: str) -> list[Contribution]:
-    """The cells with the largest parts in an oracle value."""
-    cells, policy = passes.profile.cells, passes.summary.policies[name]
-    orientation, total = passes.setup.orientation, policy.sums.w
-    parts = (
-        orientation.origin * policy.cell_weight + orientation.sign * policy.cell_reward
-    ) / total
-    position_share = cells.position_weight() / cells.weight.sum()
-    return [
-        Contribution(
-            *cells.labels(cell),
-            position_share=float(position_share[cell]),
-            probability=float(policy.cell_weight[cell] / total / position_share[cell]),
-            mean_reward=float(parts[cell] * total / policy.cell_weight[cell]),
-            contribution=float(parts[cell]),
-        )
-        for cell in largest(np.abs(parts))
-        if parts[cell]
-    ]
-
-
 def validate(
+    passes: Passes,
     log: LogFacts,
     oracle: Mapping[str, Measured],
     measured: Mapping[str, Measured],
     not_evaluated: dict[str, str],
 ) -> OracleFacts:
     """`oracle` holds the candidates as measured on `log`, the random one."""
+    summary, setup = passes.summary, passes.setup
     truth = {name: found.evaluation.value.estimate for name, found in oracle.items()}
     ranking = sorted(truth, key=lambda name: -truth[name])
     margin = None
@@ -77,6 +54,11 @@ def validate(
         tau_errors=tau_errors,
         best_tau=best.tau if best else None,
         not_evaluated=not_evaluated,
+        values={name: found.evaluation.value for name, found in oracle.items()},
+        contributions={
+            name: contributions(summary.mean(name, BY_CELL), setup.cells, setup.orientation)
+            for name in oracle
+        },
     )
 
 

@@ -1,55 +1,86 @@
-"""The second pass: every estimator's sums, bucket by bucket."""
+"""The second pass: the tables of terms, and what each diagnostic gathers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, TypeVar
 
+from opelint.diagnose.coverage import Coverage
+from opelint.diagnose.faulty_rows import FaultyReward, FaultyWeight
+from opelint.diagnose.model_quality import ModelErrors
+from opelint.diagnose.propensities import Frequencies
+from opelint.diagnose.rewards import RewardSums
+from opelint.diagnose.support import support_columns
+from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.batch import Batch
 from opelint.engine.local import Engine
-from opelint.engine.merging import Mergeable
-from opelint.engine.profile import segment_column
+from opelint.engine.profile import Profile, segment_column
 from opelint.errors import OpelintError
+from opelint.estimate.means import WeightedMean
+from opelint.estimate.model_terms import CorrectionSums, add_model_terms
+from opelint.estimate.rows import Rows, Weighed
+from opelint.estimate.setup import GOAL, WHOLE, Setup
+from opelint.estimate.terms import LOGGER, TermTable
+from opelint.estimate.writer import TermWriter
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
-from opelint.measure.log_sums import LogSums
-from opelint.measure.policy_sums import PolicySums
-from opelint.measure.rows import Rows
-from opelint.measure.setup import Setup
-from opelint.measure.weighing import weigh
+from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 from opelint.policies.joining import Tables, fold_joined
+
+UNIFORM_PROBE = "\0uniform"
+"""The policy whose weight is 1/propensity: the uniform one, up to a factor. Plans read it."""
+LOG_DIAGNOSTICS = (Frequencies, RewardSums, FaultyReward, ModelErrors)
+POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight)
+
+_Gathered = TypeVar("_Gathered")
 
 
 @dataclass
 class Summary(Mergeable):
-    log: LogSums
-    policies: dict[str, PolicySums]
+    terms: dict[str, TermTable]
+    """By grouping."""
+    gathered: dict[tuple[type, str], Any]
     audits: dict[str, Audit]
+
+    def mean(self, policy: str, grouping: str = WHOLE) -> WeightedMean:
+        return WeightedMean(self.terms[grouping], policy, GOAL)
+
+    def of(self, diagnostic: type[_Gathered], policy: str = LOGGER) -> _Gathered:
+        found: _Gathered = self.gathered[diagnostic, policy]
+        return found
 
 
 def summarise(
-    engine: Engine, log: Log, tables: Sequence[KeyedTable], setup: Setup, by: str | None = None
+    engine: Engine,
+    log: Log,
+    profile: Profile,
+    tables: Sequence[KeyedTable],
+    setup: Setup,
+    by: str | None = None,
 ) -> Summary:
     extra = segment_column(log, by) | (setup.model.columns(log) if setup.model else {})
     step = partial(_summarise, setup=setup)
-    joined = fold_joined(engine, "Estimating", log, setup.cells, tables, extra, step)
-    if joined.result is None or joined.result.log.baseline.rows != setup.rows:
+    joined = fold_joined(engine, "Estimating", log, profile, tables, extra, step)
+    if joined.result is None or joined.result.mean(LOGGER).rows.item() != setup.rows:
         raise OpelintError(f"{log.name} changed while it was being read. Check a finished file.")
-    return Summary(joined.result.log, joined.result.policies, joined.audits)
+    return replace(joined.result, audits=joined.audits)
 
 
 def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
-    lookups = [*tables.policies, *filter(None, [tables.predictions, tables.logger])]
-    keys = {key.alias for lookup in lookups for key in lookup.layout.keys}
-    rows = Rows(batch, setup, keys)
-    model = setup.model or tables.predictions
-    if model is None or not tables.policies:
-        return Summary(LogSums.of(rows, keys, None), {}, {})
-    scores = model.scores(rows.batch)
-    support = tables.logger.scores(rows.batch) if tables.logger else None
-    policies = dict(
-        sums for lookup in tables.policies for sums in weigh(rows, lookup, scores, support)
-    )
-    return Summary(
-        LogSums.of(rows, keys, scores.logged if setup.grade_model else None), policies, {}
-    )
+    rows = Rows(batch, tables, setup)
+    terms = {name: TermTable(definition) for name, definition in setup.definitions.items()}
+    gathered: dict[tuple[type, str], Any] = {
+        (diagnostic, LOGGER): diagnostic.gather(rows) for diagnostic in LOG_DIAGNOSTICS
+    }
+    writer = TermWriter(terms, rows)
+    inverse = 1 / rows.batch.propensity
+    writer.add_mean(UNIFORM_PROBE, inverse, inverse * rows.u, [WHOLE])
+    for lookup in tables.policies:
+        for choices in lookup.choices(rows.batch):
+            policy = Weighed(rows, choices)
+            writer.add_candidate(policy, dict(support_columns(policy)))
+            gathered[CorrectionSums, policy.name] = add_model_terms(terms[WHOLE], policy)
+            for diagnostic in POLICY_DIAGNOSTICS:
+                gathered[diagnostic, policy.name] = diagnostic.gather(policy)
+    return Summary(terms, gathered, {})

@@ -1,1 +1,1 @@
-"""Reward models. Each meets `summary.setup.RewardModel`, and never scores a row that it saw."""
+"""Reward models. Each meets `base.RewardModel`, and never scores a row that it saw."""

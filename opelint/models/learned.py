@@ -82,7 +82,7 @@ class LearnedModel:
     def fit(
         cls,
         sample: Batch,
-        weight: Floats | None,
+        weight: Floats,
         features: Sequence[Feature],
         catalogue: Catalogue | None,
         options: ModelOptions,

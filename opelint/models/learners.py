@@ -27,7 +27,7 @@ class TrainingSet:
     matrix: Floats
     sizes: Sequence[int]
     reward: Floats
-    weight: Floats | None
+    weight: Floats
     folds: Sequence[Bools]
     """The rows that each fold's estimator learns from."""
     binary: bool
@@ -39,11 +39,10 @@ class TrainingSet:
         """A fitted copy of `estimator` per fold; or a number, where there is nothing to learn."""
 
         def fit(rows: Bools, start: Any) -> Any:
-            targets = self.reward[rows if self.weight is None else rows & (self.weight > 0)]
+            targets = self.reward[rows & (self.weight > 0)]
             if not len(targets) or targets.min() == targets.max():
                 return float(targets[0]) if len(targets) else 0.0
-            weight = None if self.weight is None else self.weight[rows]
-            features = design[rows]
+            features, weight = design[rows], self.weight[rows]
             if isinstance(features, np.ndarray):
                 # Boosting cannot bin a feature that has no value at all.
                 features[:, np.isnan(features).all(axis=0)] = 0

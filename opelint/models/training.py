@@ -12,12 +12,12 @@ from opelint.arrays import Floats
 from opelint.engine.batch import FOLDS, Batch
 from opelint.engine.cells import Cells, tally_cells
 from opelint.engine.local import Engine
-from opelint.engine.merging import Tally
 from opelint.engine.profile import Profile
+from opelint.engine.sketches import Tally
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW
-from opelint.measure.setup import RewardModel
+from opelint.models.base import RewardModel
 from opelint.models.features import Feature
 from opelint.models.mean import MeanModel
 from opelint.options.check import ModelOptions
@@ -52,7 +52,7 @@ class ModelSpec:
         cross_fit: bool,
     ) -> Fitted:
         """`mrdr` are the candidates that get a model of their own."""
-        joined = partial(fold_joined, engine, "Training", log, profile.cells, mrdr)
+        joined = partial(fold_joined, engine, "Training", log, profile, mrdr)
         how = f"cross-fitted in {FOLDS} folds of" if cross_fit else "fitted on"
         if self.options.reward_model == MEAN or not profile.used_rows:
             fit = partial(MeanModel.fit, rows=profile.used_rows, cross_fit=cross_fit)
@@ -70,11 +70,10 @@ class ModelSpec:
         frames = joined(columns, partial(_sample, shares=shares)).result
         sample = Batch(pl.concat(frames or []).sort(ROW), log.missing_reward)
 
-        def learn(weight: Floats | None) -> LearnedModel:
-            weight = None if weight is None else weight / (weight.mean() or 1)
-            if shares[0] < shares[1]:
-                thinning = np.where(sample.reward == 0, shares[1] / shares[0], 1)
-                weight = thinning if weight is None else weight * thinning
+        thinning = np.where(sample.reward == 0, shares[1] / shares[0], 1)
+
+        def learn(weight: Floats) -> LearnedModel:
+            weight = weight / (weight.mean() or 1) * thinning
             return LearnedModel.fit(
                 sample, weight, self.features, self.catalogue, self.options, cross_fit
             )
@@ -90,13 +89,10 @@ class ModelSpec:
 
 def _mrdr_weights(batch: Batch, tables: Tables) -> Iterator[tuple[str, Floats]]:
     """π(1 − p) / p² for each candidate, times the row weight."""
-    factor = (1 - batch.propensity) / np.square(batch.propensity)
-    if batch.row_weight is not None:
-        factor *= batch.row_weight
+    factor = batch.row_weight * (1 - batch.propensity) / np.square(batch.propensity)
     for lookup in tables.policies:
-        _, entry = lookup.locate(batch)
-        for name, values in zip(lookup.names, lookup.values, strict=True):
-            yield name, values.take(entry) * factor
+        for choices in lookup.choices(batch):
+            yield choices.name, choices.probability * factor
 
 
 def _mrdr_tallies(batch: Batch, tables: Tables) -> dict[str, Tally]:

@@ -5,9 +5,9 @@ import math
 from scipy.special import ndtri
 
 from opelint.engine.profile import BUCKETS
-from opelint.estimate.headline import ALPHA
+from opelint.estimate.value import ALPHA
+from opelint.facts.log import LogFacts
 from opelint.facts.plans import ABTest
-from opelint.facts.results import LogFacts
 
 
 def ab_test(log: LogFacts, lift: float, power: float) -> ABTest | None:

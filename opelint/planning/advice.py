@@ -9,9 +9,9 @@ from opelint.words import count, figure, percent
 USUAL_EXPLORATION = 0.1
 
 
-def outlook(planner: Planner) -> str:
+def advice_for(planner: Planner) -> str:
     policy = planner.policy
-    if not planner.log.clues.uncommon_rewards:
+    if not planner.log.rewards.uncommon_rows:
         return "Collect a log in which the rewards vary."
     goal: Goal = "moderate" if policy.overlap == "weak" else "lift"
     if goal == "lift" and math.isnan(planner.log.scale_of_lift):

@@ -5,22 +5,27 @@ is `Σπ²/p'`, which today's log estimates for the actions that it shows; the r
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from opelint.arrays import Floats
 from opelint.diagnose import overlap, support
+from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.bins import PROPENSITY_BINS, WEIGHT_BINS
-from opelint.estimate.headline import ALPHA, Headline, interval
+from opelint.estimate.lift import paired_error
+from opelint.estimate.means import WEIGHT, WeightedMean
+from opelint.estimate.value import ALPHA, values
+from opelint.facts.candidate import Evaluation
 from opelint.facts.grades import MIN_ESS, MIN_UNITS, MODERATE_EVENTS, STRONG_EVENTS
+from opelint.facts.interval import Interval
+from opelint.facts.log import LogFacts
 from opelint.facts.plans import Exploration, Goal, Need, Traffic, has_reached
-from opelint.facts.results import Evaluation, Interval, LogFacts
 from opelint.measure.passes import Passes
-from opelint.measure.policy_sums import PolicySums
-from opelint.measure.sums import Total
+from opelint.measure.summary import UNIFORM_PROBE
 from opelint.options.plan import DEFAULT_LIFT, DEFAULT_POWER
 
 CAUTION = 1.9
@@ -58,7 +63,6 @@ class Planner:
     passes: Passes
     log: LogFacts
     policy: Evaluation
-    candidates: int
     lift: float = DEFAULT_LIFT
     power: float = DEFAULT_POWER
 
@@ -98,15 +102,15 @@ class Planner:
         """The largest share of the candidate, beside the logger, that has moderate overlap now."""
         if self.policy.overlap != "weak":
             return 1.0
-        passes, log, own = self.passes, self.passes.summary.log, self._sums
-        logged, rest = log.baseline.sums, 1 - BLENDS
-        squares = rest**2 * logged.ww + 2 * rest * BLENDS * own.sums.wu + BLENDS**2 * own.sums.ww
-        sums = replace(logged, w=rest * logged.w + BLENDS * own.sums.w, ww=squares)
-        events = overlap.expected_events(sums, log.baseline, self._design_effect)
-        error = BLENDS * support.mean_weight_error(own.buckets.w, log.bucket_weight)
-        missing = support.deficit(sums.w / logged.w, error, events)
+        own, logged, rest = self._mean, self.passes.logged, 1 - BLENDS
+        weight = rest * logged.weight + BLENDS * own.weight
+        ess = weight**2 / own.table.squares(
+            [(rest, logged.term(WEIGHT)), (BLENDS, own.term(WEIGHT))]
+        )
+        events = overlap.expected_events(own, ess, self._design_effect)
+        missing = support.deficit(weight / logged.weight, BLENDS * own.mean_weight()[1], events)
         missing += support.counted_deficit(BLENDS * self.policy.doubtful_support)
-        ess, units = overlap.effective_size(sums), passes.effective_units
+        units = self.passes.effective_units
         for at, share in enumerate(BLENDS.tolist()):
             if overlap.grade(ess[at], events[at], missing[at], units) != "weak":
                 return float(share)
@@ -114,9 +118,9 @@ class Planner:
 
     def _rows(self, goal: Goal, logger: Logger, z: float) -> Floats:
         """The rows that a goal needs, with `z` standard errors of caution."""
-        n, baseline = self.log.used_rows, self.passes.summary.log.baseline
+        n, logged = self.log.used_rows, self.passes.logged
         inefficiency, target = logger.inefficiency, _EVENTS[goal]
-        events = baseline.distance**2 / baseline.squared_distance * logger.event_rate
+        events = logged.logged_events * logger.event_rate
         # The next log's own count of events is noisy too, and the more so the fewer it needs.
         noise = (
             self._reward_doubt
@@ -125,7 +129,7 @@ class Planner:
         )
         growth = target * self._design_effect * inefficiency / events
         growth *= self._reward_margin(z, noise, growth)
-        for_ess = (MIN_ESS + 1) * inefficiency / overlap.effective_size(baseline.sums)
+        for_ess = (MIN_ESS + 1) * inefficiency / logged.effective_size
         for_units = MIN_UNITS / np.float64(self.passes.effective_units) * _margin(z, 1 / MIN_UNITS)
         for_ess *= _margin(z, logger.doubt + 1 / MIN_ESS)
         rows = n * np.maximum(np.maximum(growth, for_ess), for_units)
@@ -136,15 +140,15 @@ class Planner:
     def _rows_for_lift(self, logger: Logger, z: float) -> Floats:
         variance, events = self._lift_variance, self.policy.expected_events
         size = self.lift * np.float64(self.log.scale_of_lift) * logger.baseline_share
-        errors = ndtri(self.power) - ndtri(ALPHA / self.candidates)
+        errors = ndtri(self.power) - ndtri(ALPHA / len(self.passes.layouts))
         noise = self._reward_doubt + logger.doubt + 4 / (events + _TRUSTED_EVENTS)
         rows: Floats = variance * (logger.inefficiency - 1) * (errors / size) ** 2
         rows *= self._reward_margin(z, noise, rows / self.log.used_rows)
         return rows
 
-    def _reward_margin(self, z: float, doubt: Total, growth: Total) -> Total:
+    def _reward_margin(self, z: float, doubt: Any, growth: Any) -> Any:
         """The factor on a log `growth` times as long that covers noise and larger rewards."""
-        tail = self.log.clues.tail
+        tail = self.passes.scale.tail
         usual = tail.dilution(growth)
         lucky = tail.dilution(_LUCKY_LARGEST * np.maximum(growth, 1), cautious=True)
         return usual * _margin(z, np.minimum(doubt, 1) + (np.log(lucky / usual) / CAUTION) ** 2)
@@ -152,17 +156,23 @@ class Planner:
     @cached_property
     def _lift_variance(self) -> float:
         """A row's variance of the lift, for each unit of inefficiency beyond 1."""
-        baseline, events = self.passes.summary.log.baseline, self.policy.expected_events
-        logged, sums = baseline.sums, self._sums.sums
-        of_log = logged.squares(logged.mean) / logged.w
-        _, paired = Headline(sums, baseline, self.passes.scale).paired(sums.mean)
-        own = np.nan_to_num(paired * logged.w / (self._today.inefficiency.item() - 1), posinf=0)
+        logged, table, events = self.passes.logged, self._mean.table, self.policy.expected_events
+        of_log, error = (
+            table.squares(logged.error()) * logged.weight,
+            paired_error(self._mean, logged),
+        )
+        own = table.squares(error) * logged.weight / (self._today.inefficiency - 1)
+        own = np.nan_to_num(own, posinf=0)
         blended = (events * own + _TRUSTED_EVENTS * of_log) / (events + _TRUSTED_EVENTS)
-        return float(blended * self.policy.clues.lift_design_effect)
+        return float((blended * table.design_effect(error)).item())
 
     @property
-    def _sums(self) -> PolicySums:
-        return self.passes.summary.policies[self.policy.name]
+    def _mean(self) -> WeightedMean:
+        return self.passes.summary.mean(self.policy.name)
+
+    @property
+    def _distribution(self) -> WeightDistribution:
+        return self.passes.summary.of(WeightDistribution, self.policy.name)
 
     @property
     def _design_effect(self) -> float:
@@ -171,23 +181,22 @@ class Planner:
     @cached_property
     def _reward_doubt(self) -> float:
         """The relative variance of the log's count of events."""
-        tail = self.log.clues.tail
+        tail = self.passes.scale.tail
         doubt = min(1 / np.float64(tail.effective_rows), max(_MAX_DOUBT, 1 / max(tail.events, 1)))
         return float(self._design_effect * doubt)
 
     @cached_property
     def _today(self) -> Logger:
-        sums, logged = self._sums.sums, self.passes.summary.log.baseline.sums
         weights, mass = self._weights
         squares = mass * weights
         doubt = np.dot(squares, weights**2) / self.log.used_rows / squares.sum() ** 2
-        inefficiency = overlap.effective_size(logged) / overlap.effective_size(sums)
-        return Logger(np.array([inefficiency]), float(min(3 * doubt, _MAX_DOUBT)))
+        inefficiency = self.passes.logged.effective_size / self._mean.effective_size
+        return Logger(inefficiency, float(min(3 * doubt, _MAX_DOUBT)))
 
     @cached_property
     def _weights(self) -> tuple[Floats, Floats]:
         """The weights that occur, and the share of the candidate's probability that each holds."""
-        counts = self._sums.weight_counts
+        counts = self._distribution.counts
         occupied = np.flatnonzero(counts[1:]) + 1
         weights = WEIGHT_BINS.centres[occupied]
         return weights, weights * counts[occupied] / self.log.used_rows
@@ -213,17 +222,17 @@ class Planner:
         weights, mass = self._weights
         scale = (1 - self._unseen) / max(mass.sum(), 1 - self._unseen, 1e-12)
         of_candidate = scale * (mass * weights / (rest + share * weights)).sum(axis=1)
-        squares = self._sums.squares_by_propensity / max(self.log.used_rows, 1)
+        squares = self._distribution.squares_by_propensity / max(self.log.used_rows, 1)
         occupied = np.flatnonzero(squares)
         propensity, squares = PROPENSITY_BINS.centres[occupied], squares[occupied]
-        audit = self.policy.clues.audit
+        audit = self.passes.summary.audits[self.policy.name]
         actions = max(self.log.actions, audit.actions.count)
         of_uniform = scale * (squares * propensity / (rest * propensity + share / actions)).sum(
             axis=1
         )
         # Σπ², which makes E[w²] under uniform traffic; a full table gives it exactly.
         concentration = audit.squares / max(audit.contexts, 1)
-        if self.policy.clues.logged_only:
+        if self.policy.table.logged_only:
             concentration = min(1, scale * np.dot(squares, propensity) + self._unseen)
         ceilings: dict[Traffic, Floats] = {
             "uniform": actions * concentration / SHARES,
@@ -247,7 +256,7 @@ class Planner:
 
     def _event_rate(self, value: Interval) -> float:
         """How often a policy of this value has events, against the logger; never more often."""
-        if self.log.clues.uncommon_rewards > self.log.used_rows / 2 and not self.log.rewards.binary:
+        if self.log.rewards.uncommon_rows > self.log.used_rows / 2 and not self.log.rewards.binary:
             return 1.0
         median = self.log.rewards.median
         ratio = (value.estimate - median) / (np.float64(self.log.mean_reward) - median)
@@ -255,12 +264,11 @@ class Planner:
 
     @cached_property
     def _values(self) -> dict[Traffic, Interval]:
-        log = self.passes.summary.log
-        probe = Headline(log.probe, log.baseline, self.passes.scale, self.log.design_effect)
-        return {"uniform": interval(probe.value()), "candidate": self.policy.value}
+        (uniform,) = values(self.passes.summary.mean(UNIFORM_PROBE), self.passes.scale)
+        return {"uniform": uniform, "candidate": self.policy.value}
 
 
-def _margin(z: float, doubt: Total) -> Total:
+def _margin(z: float, doubt: Any) -> Any:
     """The factor that covers `z` standard errors of an estimate with this relative variance."""
     return np.exp(z * np.sqrt(doubt))
 

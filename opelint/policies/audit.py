@@ -1,6 +1,7 @@
 """Checking the entries of a policy or prediction table."""
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,41 +9,29 @@ import numpy as np
 from opelint.arrays import Bools, Floats
 from opelint.engine.cells import Cells
 from opelint.engine.index import ABSENT
-from opelint.engine.merging import (
-    SHOWN_ROWS,
-    Distinct,
-    FaultyRows,
-    Mergeable,
-    Span,
-    scatter,
-)
 from opelint.engine.profile import BUCKETS
+from opelint.engine.sketches import Distinct, scatter
 from opelint.errors import OpelintError
+from opelint.facts.policy_table import TableFaults
+from opelint.facts.rows import SHOWN_ROWS, FaultyRows, Span
 from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING, id_labels
 from opelint.inputs.keyed import ACTION
 from opelint.inputs.scan import ROW
-from opelint.policies.lookup import Lookup, PolicyRows
+from opelint.merging import Mergeable
+from opelint.policies.lookup import Lookup
+from opelint.policies.numbering import NumberedRows, PolicyRows
 from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
 from opelint.words import count, figure, quoted
-
-SLACK = 1e-6
-"""Float32 arithmetic can put a probability this far above 1."""
 
 
 @dataclass
 class Audit(Mergeable):
-    """What a table's own rows say about one policy. Rows are those of the table."""
+    """What a table's own rows say about one policy."""
 
+    faults: TableFaults
     contexts: int
     entries: int
-    out_of_range: FaultyRows
-    value_span: Span
-    no_action: FaultyRows
-    not_normalised: FaultyRows
-    sum_span: Span
-    """Of the sums that are not 1."""
-    repeated: FaultyRows
     key_spans: dict[str, Span]
     action_span: Span
     unseen: dict[str, float]
@@ -53,43 +42,48 @@ class Audit(Mergeable):
     actions: Distinct
 
 
-def audit_policies(lookup: Lookup, cells: Cells) -> dict[str, Audit]:
-    """Audit each policy, and zero what is no probability, so that sums stay finite."""
-    unseen = _unseen_entries(lookup, cells)
-    key_spans = {alias: Span.of(codes) for alias, codes in lookup.key_codes.items()}
-    actions = Distinct.of(mix(lookup.actions.keys), BUCKETS)
-    audits: dict[str, Audit] = {}
-    for values, own in zip(lookup.values, lookup.policy_rows, strict=True):
-        rows, given = own.frame[ROW].to_numpy(), own.values
-        invalid = ~((given >= 0) & (given <= 1 + SLACK))
-        if invalid.any():
-            values[own.entry[invalid]] = 0
-        not_normalised, sum_span = _sums(lookup, own)
-        nameless = np.flatnonzero(lookup.actions.keys == MISSING)
-        audits[own.name] = Audit(
-            contexts=int(np.count_nonzero(lookup.covers[len(audits)])),
-            entries=len(rows),
-            out_of_range=FaultyRows.of(invalid, rows, lambda at, of=given: _shown(of[at])),  # type: ignore[misc]
-            value_span=Span.of(given[~np.isnan(given)] if invalid.any() else given),
-            no_action=FaultyRows.of(lookup.entry_action[own.entry] == nameless[0], rows)
-            if len(nameless)
-            else FaultyRows(),
-            not_normalised=not_normalised,
-            sum_span=sum_span,
-            repeated=_repeats(lookup, own),
+def audit_policies(
+    table: NumberedRows, lookup: Lookup, cells: Cells
+) -> Iterator[tuple[str, Audit, Floats | None]]:
+    """Each policy's name, its audit, and its probability of `Audit.unseen` in each context."""
+    unseen = _unseen_entries(table, cells)
+    key_spans = {alias: Span.of(codes) for alias, codes in table.key_codes.items()}
+    actions = Distinct.of(mix(table.actions.keys), BUCKETS)
+    for own, values, covers in zip(table.by_name, lookup.values, lookup.covers, strict=True):
+        wanted, on_unseen = _most_wanted(table, values, unseen)
+        audit = Audit(
+            faults=_faults(table, own),
+            contexts=int(np.count_nonzero(covers)),
+            entries=len(own.values),
             key_spans=key_spans,
-            action_span=Span.of(lookup.actions.keys),
-            unseen=_note_unseen(lookup, own.name, values, unseen),
+            action_span=Span.of(table.actions.keys),
+            unseen=wanted,
             unseen_squares=float(np.square(values[:-1][unseen]).sum()),
             squares=float(np.dot(values, values)),
             actions=actions,
         )
-    return audits
+        yield own.name, audit, on_unseen
 
 
-def audit_predictions(lookup: Lookup) -> None:
+def _faults(table: NumberedRows, own: PolicyRows) -> TableFaults:
+    rows, given = own.frame[ROW].to_numpy(), own.values
+    not_normalised, sum_span = _sums(table, own)
+    no_action = FaultyRows()
+    for nameless in np.flatnonzero(table.actions.keys == MISSING):
+        no_action = FaultyRows.of(table.entry_action[own.entry] == nameless, rows)
+    return TableFaults(
+        out_of_range=FaultyRows.of(own.out_of_range, rows, lambda at: _shown(given[at])),
+        value_span=Span.of(given[~np.isnan(given)] if own.out_of_range.any() else given),
+        no_action=no_action,
+        not_normalised=not_normalised,
+        sum_span=sum_span,
+        repeated=_repeats(table, own),
+    )
+
+
+def audit_predictions(table: NumberedRows) -> None:
     """Predictions have no rules of their own, so a fault in them stops the check."""
-    (own,), layout = lookup.policy_rows, lookup.layout
+    (own,), layout = table.by_name, table.layout
     rows = own.frame[ROW].to_numpy()
     if unreadable := FaultyRows.of(~np.isfinite(own.values), rows):
         raise OpelintError(
@@ -97,44 +91,43 @@ def audit_predictions(lookup: Lookup) -> None:
             f"{count(unreadable.count, 'row')}, first in row {unreadable.rows[0]:,}. "
             "Fill or drop them."
         )
-    if repeated := _repeats(lookup, own):
+    if repeated := _repeats(table, own):
         row, entry = repeated.examples[0]
         unshared = f" The log has no {quoted(layout.ignored)} to join on." if layout.ignored else ""
         raise OpelintError(
             f"{layout.source}: row {row:,} repeats the prediction for {entry}.{unshared} "
             "Keep one prediction per key and action."
         )
-    lookup.values[0, ABSENT] = np.nan
 
 
 def _shown(number: float) -> str:
     return "empty or not a number" if np.isnan(number) else figure(number, 6)
 
 
-def _describe(lookup: Lookup, own: PolicyRows, at: int, with_action: bool) -> str:
-    columns = {key.name: key.own for key in lookup.layout.keys}
-    if with_action and lookup.layout.has_action:
+def _describe(table: NumberedRows, own: PolicyRows, at: int, with_action: bool) -> str:
+    columns = {key.name: key.own for key in table.layout.keys}
+    if with_action and table.layout.has_action:
         columns[ACTION] = ACTION
     row = own.frame.slice(at, 1)
     return ", ".join(f"{name} {id_labels(row[own]).item()}" for name, own in columns.items())
 
 
-def _repeats(lookup: Lookup, own: PolicyRows) -> FaultyRows:
-    listed = np.zeros(len(lookup.entry_rows), dtype=bool)
+def _repeats(table: NumberedRows, own: PolicyRows) -> FaultyRows:
+    listed = np.zeros(len(table.entry_rows), dtype=bool)
     listed[own.entry] = True
     if np.count_nonzero(listed) == len(own.entry):
         return FaultyRows()
     repeat = np.ones(len(own.entry), dtype=bool)
     repeat[np.unique(own.entry, return_index=True)[1]] = False
     rows = own.frame[ROW].to_numpy()
-    return FaultyRows.of(repeat, rows, lambda at: _describe(lookup, own, at, True))
+    return FaultyRows.of(repeat, rows, lambda at: _describe(table, own, at, True))
 
 
-def _sums(lookup: Lookup, own: PolicyRows) -> tuple[FaultyRows, Span]:
+def _sums(table: NumberedRows, own: PolicyRows) -> tuple[FaultyRows, Span]:
     """The keys whose probabilities miss 1 by more than rounding explains, by their first rows."""
-    if not lookup.layout.has_action:
+    if not table.layout.has_action:
         return FaultyRows(), Span()
-    size, values = len(lookup.contexts), own.values
+    size, values = len(table.contexts), own.values
     if not np.isfinite(values).all():
         values = np.where(np.isfinite(values), values, 0)
     sums = scatter(own.context, values, size)
@@ -153,7 +146,7 @@ def _sums(lookup: Lookup, own: PolicyRows) -> tuple[FaultyRows, Span]:
     guilty[first[wrong]] = True
 
     def show(at: int) -> str:
-        key = _describe(lookup, own, at, False)
+        key = _describe(table, own, at, False)
         return figure(sums[own.context[at]], 4) + (f" under {key}" if key else "")
 
     return FaultyRows.of(guilty, own.frame[ROW].to_numpy(), show), Span.of(sums[wrong])
@@ -167,26 +160,29 @@ def _last_places(values: Floats) -> Floats:
     return places
 
 
-def _unseen_entries(lookup: Lookup, cells: Cells) -> Bools:
+def _unseen_entries(table: NumberedRows, cells: Cells) -> Bools:
     """Entries whose action the log never shows at their position."""
-    if not lookup.layout.has_action:
-        return np.zeros(len(lookup.entry_rows), dtype=bool)
-    action = cells.actions.find(lookup.actions.keys)
-    if "position" not in lookup.key_codes:
-        return np.equal(action, ABSENT).take(lookup.entry_action)
-    position = cells.positions.find(lookup.key_codes["position"].take(lookup.entry_rows))
-    unseen: Bools = cells.find(position, action.take(lookup.entry_action)) == ABSENT
+    if not table.layout.has_action:
+        return np.zeros(len(table.entry_rows), dtype=bool)
+    action = cells.actions.find(table.actions.keys)
+    if "position" not in table.key_codes:
+        return np.equal(action, ABSENT).take(table.entry_action)
+    position = cells.positions.find(table.key_codes["position"].take(table.entry_rows))
+    unseen: Bools = cells.find(position, action.take(table.entry_action)) == ABSENT
     unseen &= position != ABSENT
     return unseen
 
 
-def _note_unseen(lookup: Lookup, name: str, values: Floats, unseen: Bools) -> dict[str, float]:
-    """The most wanted of the unseen actions, which the lookup keeps for the Summary to weigh."""
+def _most_wanted(
+    table: NumberedRows, values: Floats, unseen: Bools
+) -> tuple[dict[str, float], Floats | None]:
+    """The demand for the few most wanted of the unseen actions: by action, and by context."""
     entries = np.flatnonzero(unseen)
-    demand = scatter(lookup.entry_action.take(entries), values.take(entries), len(lookup.actions))
+    demand = scatter(table.entry_action.take(entries), values.take(entries), len(table.actions))
     wanted = heapq.nlargest(SHOWN_ROWS + 1, np.flatnonzero(demand).tolist(), key=demand.item)
-    if wanted:
-        entries = entries[np.isin(lookup.entry_action.take(entries), wanted)]
-        contexts = lookup.entry_context.take(entries)
-        lookup.on_unseen[name] = scatter(contexts, values.take(entries), len(lookup.contexts) + 1)
-    return {lookup.action_labels[action]: demand.item(action) for action in wanted}
+    if not wanted:
+        return {}, None
+    entries = entries[np.isin(table.entry_action.take(entries), wanted)]
+    contexts = table.entry_context.take(entries)
+    by_context = scatter(contexts, values.take(entries), len(table.contexts) + 1)
+    return {table.action_labels[action]: demand.item(action) for action in wanted}, by_context

@@ -13,7 +13,7 @@ BLOCK = 2**16
 """Predictions are made this many at a time, to stay in the cache."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Scores:
     """A reward model's view of a batch."""
 
@@ -70,7 +70,7 @@ class ActionLists:
         return expected
 
     def _blocks(self, context: Ints) -> Iterator[tuple[Ints, Ints]]:
-        """Cases with equally long menus, and their entries: one row of them if they share it."""
+        """Cases with equally long lists, and their entries: one row of them if they share it."""
         lengths = self.lengths.take(context)
         starts = context if self.starts is None else self.starts.take(context)
         for length in (np.flatnonzero(np.bincount(lengths)[1:]) + 1).tolist():

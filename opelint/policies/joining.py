@@ -8,16 +8,19 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
+from opelint.arrays import Floats
 from opelint.engine.batch import Batch
 from opelint.engine.cells import Cells
 from opelint.engine.local import Engine, Streamer
-from opelint.engine.merging import Mergeable
+from opelint.engine.profile import Profile
 from opelint.errors import OpelintError
 from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW, Scan
+from opelint.merging import Mergeable
 from opelint.policies.audit import Audit, audit_policies, audit_predictions
-from opelint.policies.lookup import Lookup, build_lookups
+from opelint.policies.lookup import Lookup
+from opelint.policies.numbering import number_rows
 
 T = TypeVar("T")
 
@@ -28,6 +31,8 @@ class Tables(Mergeable):
 
     policies: list[Lookup] = field(default_factory=list)
     audits: dict[str, Audit] = field(default_factory=dict)
+    on_unseen: dict[str, Floats] = field(default_factory=dict)
+    """Per policy and context, the probability of the most wanted actions that the log lacks."""
     predictions: Lookup | None = None
     logger: Lookup | None = None
 
@@ -54,7 +59,7 @@ def fold_joined(
     engine: Engine,
     stage: str,
     log: Log,
-    cells: Cells,
+    profile: Profile,
     tables: Sequence[KeyedTable],
     extra: Mapping[str, pl.Expr],
     step: Callable[[Batch, Tables], T],
@@ -65,7 +70,8 @@ def fold_joined(
     their event key, as the log then is, and each task holds one partition.
     """
     columns = {name: column for table in tables for name, column in table.log_columns.items()}
-    scan = log.scan(["served_action"], columns | dict(extra))
+    scan = log.scan(["served_action"], columns | dict(extra), profile.needs_event_ids(log))
+    cells = profile.cells
     stored = [(table.layout, table.scan) for table in tables if table.scan]
     key, large, partitions = _partitioning(stored, engine)
     shared = Tables()
@@ -129,16 +135,17 @@ def _inline_rows(frame: pl.DataFrame, layout: Layout, columns: Sequence[pl.Expr]
 
 
 def _load(layout: Layout, frame: pl.DataFrame, cells: Cells) -> Tables:
-    lookups = build_lookups(layout, frame)
-    if layout.role == "predictions":
-        audit_predictions(lookups[0])
-        lookups[0].forget_rows()
-        return Tables(predictions=lookups[0])
-    if layout.role == "logger":
-        lookups[0].values = (lookups[0].values > 0).astype(float)
-        return Tables(logger=lookups[0])
-    audits: dict[str, Audit] = {}
-    for lookup in lookups:
-        audits |= audit_policies(lookup, cells)
-        lookup.forget_rows()
-    return Tables(lookups, audits)
+    tables = Tables()
+    for rows in number_rows(layout, frame):
+        lookup = Lookup(rows)
+        if layout.role == "predictions":
+            audit_predictions(rows)
+            return Tables(predictions=lookup)
+        if layout.role == "logger":
+            return Tables(logger=lookup)
+        tables.policies.append(lookup)
+        for name, audit, on_unseen in audit_policies(rows, lookup, cells):
+            tables.audits[name] = audit
+            if on_unseen is not None:
+                tables.on_unseen[name] = on_unseen
+    return tables

@@ -1,74 +1,42 @@
 """A keyed table in memory, ready to answer for any batch of the log."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.caching import cached
 from opelint.engine.batch import Batch
 from opelint.engine.index import ABSENT, Index, pair
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine
-from opelint.inputs.ids import MISSING, id_codes, id_labels
-from opelint.inputs.keyed import ACTION, POLICY, Layout, value
-from opelint.inputs.scan import ROW
+from opelint.inputs.ids import MISSING
 from opelint.policies.expectation import ActionLists, NoPredictionError, Scores
+from opelint.policies.numbering import NumberedRows
 
-
-@dataclass
-class PolicyRows:
-    """The table's rows for one name."""
-
-    name: str
-    frame: pl.DataFrame
-    context: Ints
-    entry: Ints
-    values: Floats
+_Expectations = dict[Scores, tuple[Floats, Ints]]
 
 
 class Lookup:
     """A *context* is a distinct key, and an *entry* a distinct context and action."""
 
-    def __init__(self, layout: Layout, names: Sequence[str], frame: pl.DataFrame) -> None:
-        self.layout, self.names = layout, tuple(names)
-        self.key_codes = {key.alias: id_codes(frame[key.own]) for key in layout.keys}
-        self.contexts, context = Index.of(combine(list(self.key_codes.values()), len(frame)))
-        action_codes = id_codes(frame[ACTION]) if layout.has_action else np.zeros_like(context)
-        self.actions, action = Index.of(action_codes)
-        self.action_labels = id_labels(
-            frame[ACTION if layout.has_action else ROW][self.actions.firsts]
-        )
-        # With one entry per context, as in a deterministic policy, they share their numbers.
-        self._entries: Index | None = None
-        entry = self.entry_rows = self.entry_context = context
-        self.entry_action = action
-        if len(self.contexts) < len(frame):
-            self._entries, entry = Index.of(pair(context, action, len(self.actions)))
-            self.entry_rows = self._entries.firsts
-            self.entry_context = context.take(self.entry_rows)
-            self.entry_action = action.take(self.entry_rows)
-        self.policy_rows = list(self._policy_rows(frame, context, entry))
-        self.values = np.zeros((len(names), len(self.entry_rows) + 1))
+    def __init__(self, rows: NumberedRows) -> None:
+        self.layout, self.names = layout, names = rows.layout, tuple(rows.names)
+        self.contexts, self.actions, self._entries = rows.contexts, rows.actions, rows.entries
+        self.action_labels = rows.action_labels
+        self.entry_context, self.entry_action = rows.entry_context, rows.entry_action
+        self.values = np.zeros((len(names), len(self.entry_context) + 1))
+        """A row per name, and a column per entry with a last one for no entry."""
         self.covers = np.zeros((len(names), len(self.contexts) + 1), dtype=bool)
-        for values, covers, own in zip(self.values, self.covers, self.policy_rows, strict=True):
-            values[own.entry] = own.values
-            covers[own.context] = True
-        self.covers_all = [bool(covers[:-1].all()) for covers in self.covers]
-        self.on_unseen: dict[str, Floats] = {}
-        """Per context, the probability of the few most wanted actions that the log lacks."""
-
-    def _policy_rows(self, frame: pl.DataFrame, context: Ints, entry: Ints) -> Iterator[PolicyRows]:
-        if not self.layout.stacked or len(self.names) == 1:
-            for index, name in enumerate(self.names):
-                yield PolicyRows(name, frame, context, entry, frame[value(index)].to_numpy())
-            return
-        frame = frame.with_columns(context=context, entry=entry)
-        for name, rows in zip(self.names, _by_policy(frame, len(self.names)), strict=True):
-            columns = (rows[column].to_numpy() for column in ("context", "entry", value(0)))
-            yield PolicyRows(name, rows, *columns)
+        for values, covers, own in zip(self.values, self.covers, rows.by_name, strict=True):
+            values[own.entry], covers[own.context] = own.values, True
+            if layout.role == "predictions":
+                values[ABSENT] = np.nan
+            elif layout.role == "logger":
+                values[:] = values > 0
+            else:
+                # What is no probability counts as 0, so that sums stay finite.
+                values[own.entry[own.out_of_range]] = 0
 
     def locate(self, batch: Batch) -> tuple[Ints, Ints]:
         """Each row's context, and the entry of its logged action."""
@@ -78,6 +46,11 @@ class Lookup:
             # Rows that lack an event id are not all one event.
             context[batch.codes("event_id") == MISSING] = ABSENT
         return context, self.entry_of(context, self.actions.find(batch.action))
+
+    def choices(self, batch: Batch) -> list["Choices"]:
+        context, entry = self.locate(batch)
+        shared: _Expectations = {}
+        return [Choices(self, index, context, entry, shared) for index in range(len(self.names))]
 
     def entry_of(self, context: Ints, action: Ints) -> Ints:
         """The entries at these context and action numbers, which broadcast."""
@@ -121,27 +94,44 @@ class Lookup:
                 "can take."
             ) from None
 
-    def forget_rows(self) -> None:
-        """Drop what only the audit needs."""
-        self.policy_rows, self.key_codes = [], {}
-
-    @cached_property
+    @cached
     def _action_lists(self) -> ActionLists:
         return ActionLists.of(
             len(self.contexts), self.entry_context, self.entry_action, self.values
         )
 
 
-def build_lookups(layout: Layout, frame: pl.DataFrame) -> list[Lookup]:
-    """One lookup for all of a table's policies, unless each has its own entries for every event."""
-    if layout.stacked and frame[POLICY].has_nulls():
-        frame = frame.drop_nulls(POLICY)
-    if not (layout.stacked and layout.per_event and len(layout.names) > 1):
-        return [Lookup(layout, layout.names, frame)]
-    own_rows = _by_policy(frame, len(layout.names))
-    return [Lookup(layout, [name], rows) for name, rows in zip(layout.names, own_rows, strict=True)]
+@dataclass
+class Choices:
+    """What one policy of a table would do in the rows of a batch."""
 
+    lookup: Lookup
+    index: int
+    context: Ints
+    entry: Ints
+    """That of each row's logged action."""
+    _expectations: _Expectations
+    """Shared by the policies of the table, since they share the model's predictions."""
 
-def _by_policy(frame: pl.DataFrame, policies: int) -> list[pl.DataFrame]:
-    parts = frame.partition_by(POLICY, as_dict=True)
-    return [parts.get((index,), frame.clear()) for index in range(policies)]
+    @property
+    def name(self) -> str:
+        return self.lookup.names[self.index]
+
+    @property
+    def probability(self) -> Floats:
+        """Of the logged action."""
+        values: Floats = self.lookup.values[self.index]
+        return values.take(self.entry)
+
+    def expected(self, batch: Batch, scores: Scores, alone: bool = False) -> Floats:
+        """Σ π(a|x)·q(x, a) in each row. Say `alone` if no other policy will use these scores."""
+        if alone:
+            own = slice(self.index, self.index + 1)
+            (values,), case = self.lookup.expected(batch, self.context, scores, own)
+        else:
+            if scores not in self._expectations:
+                self._expectations[scores] = self.lookup.expected(batch, self.context, scores)
+            by_policy, case = self._expectations[scores]
+            values = by_policy[self.index]
+        expected: Floats = values.take(case)
+        return expected

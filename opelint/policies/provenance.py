@@ -1,6 +1,7 @@
 """Recognising the rows that a policy or a model was fitted on."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import PurePath
@@ -15,8 +16,10 @@ from opelint.engine.index import ABSENT, Index
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile
 from opelint.errors import OpelintError
-from opelint.inputs.hashing import combine, mix
+from opelint.facts.policy_table import Training
+from opelint.inputs.hashing import combine, mix, stable_hash
 from opelint.inputs.ids import MISSING
+from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW
 from opelint.words import moment
@@ -65,15 +68,6 @@ class Fingerprint:
         )
 
 
-@dataclass(frozen=True)
-class Training:
-    source: str
-    start: str | None
-    end: str | None
-    shares_rows: bool | None
-    """Whether the log at hand may hold those rows; `None` if there is no telling."""
-
-
 def take_fingerprint(engine: Engine, log: Log, profile: Profile) -> Fingerprint:
     anchor, times = next(name for name in _ANCHORS if _has(log, profile, name)), profile.time_span
     step = partial(_probes, log.missing_reward, anchor, PROBES / max(profile.used_rows, 1))
@@ -118,7 +112,7 @@ def _identify(
     missing_reward: float | None, anchor: str, frame: pl.DataFrame
 ) -> tuple[Batch, Ints, Ints]:
     """The rows that have an anchor, their anchors, and the hashes of their decisions."""
-    batch = Batch(frame, missing_reward).usable()
+    batch = Batch(frame, missing_reward, stable_hash).usable()
     batch = batch.where(batch.codes(anchor) != MISSING)
     propensity = batch.propensity.astype(np.float32).view(np.int32).astype(np.int64)
     decision = mix(combine([batch.action, batch.position, propensity], len(batch)))
@@ -147,3 +141,19 @@ def _matches(
     anchors, decisions = anchors[known], decisions[known]
     same = wanted[1].find(combine([anchors, decisions], len(anchors))) != ABSENT
     return {"anchored": np.unique(anchors).tolist(), "matched": np.unique(anchors[same]).tolist()}
+
+
+def recognise_training(
+    engine: Engine, log: Log, profile: Profile, tables: Sequence[KeyedTable]
+) -> dict[str, Training]:
+    found: dict[str, Training] = {}
+    for table in tables:
+        records = table.training or {}
+        by_record = {
+            record: recognise_rows(
+                engine, log, profile, Fingerprint.from_json(record, table.layout.source)
+            )
+            for record in set(records.values())
+        }
+        found |= {name: by_record[record] for name, record in records.items()}
+    return found

@@ -13,7 +13,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from opelint.decide.report import Candidate, Report
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Bin, Contribution, Driver, OracleFacts
+from opelint.facts.candidate import Driver
+from opelint.facts.interval import Bin
+from opelint.facts.oracle import Contribution, OracleFacts
 from opelint.render import digest, svg
 from opelint.render.grid import MARKS, chance
 from opelint.render.outcome_tables import place

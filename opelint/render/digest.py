@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from opelint.decide.report import Candidate, Outcome, Report
-from opelint.facts.results import LogFacts, OracleFacts, Verdict
+from opelint.facts.interval import Verdict
+from opelint.facts.log import LogFacts
+from opelint.facts.oracle import OracleFacts
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding
 from opelint.lint.rule import Rule, Severity

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from opelint.decide.report import Candidate, Report
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.facts.results import Bin, Interval, LogFacts, OracleFacts
+from opelint.facts.interval import Bin, Interval
+from opelint.facts.log import LogFacts
+from opelint.facts.oracle import OracleFacts
 from opelint.render.grid import Cell, Table, chance, figures, share_of, span
 from opelint.words import figure, quoted
 

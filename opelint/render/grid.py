@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from opelint.facts.results import Interval, Verdict
+from opelint.facts.interval import Interval, Verdict
 from opelint.words import figure, percent
 
 MARKS: dict[Verdict, str] = {"better": "▲", "inconclusive": "?", "worse": "▼", "untrusted": "!"}

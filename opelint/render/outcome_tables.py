@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from opelint.decide.report import Candidate, Report
-from opelint.facts.results import Contribution, Driver, Interval, Segment, Verdict
+from opelint.facts.candidate import Driver, Segment
+from opelint.facts.interval import Interval, Verdict
+from opelint.facts.oracle import Contribution
 from opelint.render import digest
 from opelint.render.grid import (
     Bar,

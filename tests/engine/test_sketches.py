@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from opelint.engine.index import Index
-from opelint.engine.merging import Distinct, Largest, Moments
+from opelint.engine.sketches import Distinct, Largest, Moments
 from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING, id_codes, optional_codes
 

@@ -131,27 +131,6 @@ def test_results_do_not_depend_on_batches_or_threads():
     )
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_weighing_each_kind_of_row_once_changes_nothing(monkeypatch, weighted):
-    log = busy_log().with_columns(
-        pl.col("action").replace(5, None),
-        served_action=pl.col("action").replace(3, 0),
-        f=pl.col("segment") / 2,
-    )
-    if weighted:
-        log = log.with_columns(row_weight=3 - 2 * pl.col("reward"))
-    partial = policies(some=BETTER).with_columns(segment=1)
-    options = {"by": "segment", "mrdr": True, "reward_model": "logistic", "features": "f"}
-    arguments = log, [policies(new=BETTER, old=WORSE), partial]
-    row_by_row = opelint.check(*arguments, resamples=50, **options)
-    monkeypatch.setattr("opelint.measure.kinds.MIN_ROWS", 10_000)
-    by_kind = opelint.check(*arguments, resamples=50, **options)
-    assert numbers(by_kind.to_dict()) == pytest.approx(
-        numbers(row_by_row.to_dict()), rel=1e-9, abs=1e-12
-    )
-    assert by_kind.findings == row_by_row.findings
-
-
 def test_results_do_not_depend_on_partitions(monkeypatch):
     log = busy_log()
     choices = log.unique("event_id", maintain_order=True).select(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import opelint
-from opelint.estimate.tails import pareto_k
+from opelint.diagnose.pareto import pareto_k
 from tests.logs import BETTER, CLICK_RATE, LOGGER, WORSE, finding, policies, sound_log
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import opelint
-from opelint.facts.results import Interval
+from opelint.facts.interval import Interval
 from opelint.render.grid import chance, inline, span
 from tests.render import runs
 

@@ -1,79 +1,15 @@
-"""Small records that add up: the sum of two is the record of both sets of rows."""
+"""Small summaries of many values, which add up from batch to batch."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from opelint.arrays import Bools, Floats, Hashes, Ints
+from opelint.arrays import Floats, Hashes, Ints
 from opelint.engine.index import Index
 from opelint.inputs.hashing import combine
-
-SHOWN_ROWS = 5
-
-
-def merge(left: Any, right: Any) -> Any:
-    """`left + right`, where `None` is nothing and mappings add up key by key."""
-    if left is None or right is None:
-        return right if left is None else left
-    if isinstance(left, dict):
-        return {key: merge(left.get(key), right.get(key)) for key in left | right}
-    return left + right
-
-
-def merged_by(function: Callable[[Any, Any], Any], **options: Any) -> Any:
-    """Declare a field of a `Mergeable` that is not simply added."""
-    return field(metadata={"merge": function}, **options)
-
-
-@dataclass
-class Mergeable:
-    def __add__(self, other: Self) -> Self:
-        merged = {}
-        for member in fields(self):
-            function = member.metadata.get("merge", merge)
-            merged[member.name] = function(getattr(self, member.name), getattr(other, member.name))
-        return type(self)(**merged)
-
-
-@dataclass
-class Span(Mergeable):
-    low: float = merged_by(min, default=math.inf)
-    high: float = merged_by(max, default=-math.inf)
-
-    @classmethod
-    def of(cls, values: Floats | Ints) -> Self:
-        return cls(values.min().item(), values.max().item()) if len(values) else cls()
-
-    def __bool__(self) -> bool:
-        return self.low <= self.high
-
-
-@dataclass
-class FaultyRows(Mergeable):
-    """How many rows have a fault, and the first few with what they hold."""
-
-    count: int = 0
-    examples: list[tuple[int, str]] = merged_by(
-        lambda left, right: sorted(left + right)[:SHOWN_ROWS], default_factory=list
-    )
-
-    @classmethod
-    def of(cls, guilty: Bools, rows: Ints, show: Callable[[int], str] = lambda _: "") -> Self:
-        """`show` describes the element at an index; `rows` ascend."""
-        count = int(np.count_nonzero(guilty))
-        first = np.flatnonzero(guilty)[:SHOWN_ROWS].tolist() if count else []
-        return cls(count, [(int(rows[at]), show(at)) for at in first])
-
-    def __bool__(self) -> bool:
-        return self.count > 0
-
-    @property
-    def rows(self) -> list[int]:
-        return list(dict.fromkeys(row for row, _ in self.examples))
 
 
 @dataclass
@@ -87,17 +23,17 @@ class Moments:
     m4: float = 0.0
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None) -> Self:
+    def of(cls, values: Floats, weights: Floats) -> Self:
         if not len(values):
             return cls()
-        mean = float(np.average(values, weights=weights))
+        total = weights.sum()
+        # Measuring from the first value keeps the mean of equal values exact.
+        mean = values[0] + np.dot(values - values[0], weights) / total
         deviations = values - mean
         squares = deviations * deviations
-        weighted = squares if weights is None else squares * weights
+        weighted = squares * weights
         powers = weighted.sum(), np.dot(weighted, deviations), np.dot(weighted, squares)
-        return cls(
-            len(values) if weights is None else float(weights.sum()), mean, *map(float, powers)
-        )
+        return cls(*map(float, (total, mean, *powers)))
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight

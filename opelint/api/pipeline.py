@@ -1,0 +1,47 @@
+"""From users' inputs to a Report: the path that `check` and `plan` share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opelint.api.oracle import consult_oracle
+from opelint.api.study import Study
+from opelint.decide.build import build_report
+from opelint.decide.report import Report
+from opelint.engine.local import start_engine
+from opelint.engine.threads import one_native_thread
+from opelint.inputs.sources import Source
+from opelint.lint.rule import Evidence
+from opelint.lint.selection import Selection
+from opelint.measure.candidates import measure_candidates
+from opelint.measure.log import measure_log, measure_model
+from opelint.options.check import CheckOptions
+from opelint.planning.advice import advice_for
+from opelint.planning.planner import Planner
+
+
+@dataclass(frozen=True)
+class Examined:
+    report: Report
+    planners: dict[str, Planner]
+
+
+def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
+    selection = Selection(options)
+    study = Study.open(logs, policies, options)
+    # An empty sum divided by another is NaN, which is how statistics say "undefined".
+    with start_engine(study.options) as engine, one_native_thread(), np.errstate(all="ignore"):
+        passes, model = study.run(engine)
+        log, measured = measure_log(passes), measure_candidates(passes, options)
+        evaluations = {name: found.evaluation for name, found in measured.items()}
+        planners = {name: Planner(passes, log, policy) for name, policy in evaluations.items()}
+        evidence = Evidence(
+            log=log,
+            policies=evaluations,
+            model=measure_model(passes, model, log),
+            oracle=consult_oracle(engine, study, passes.candidates, measured),
+            plans={name: advice_for(planner) for name, planner in planners.items()},
+            assumes=passes.setup.weighting.assumes,
+        )
+        draws = {name: found.draws["snips"] for name, found in measured.items()}
+        return Examined(build_report(evidence, draws, selection, options), planners)

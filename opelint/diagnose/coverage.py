@@ -1,0 +1,71 @@
+"""Whether a policy's table speaks of the same keys and actions as the log."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from opelint.engine.cells import Cells
+from opelint.engine.index import ABSENT
+from opelint.estimate.rows import Weighed
+from opelint.facts.policy_table import PolicyTableFacts, Training
+from opelint.facts.rows import FaultyRows, Span
+from opelint.inputs.implied import BUILT_IN
+from opelint.inputs.keyed import Layout
+from opelint.inputs.log import Log
+from opelint.merging import Mergeable
+from opelint.policies.audit import Audit
+
+
+@dataclass
+class Coverage(Mergeable):
+    uncovered: FaultyRows
+    """The rows whose key the table lacks."""
+    unlisted: int
+    """The rows whose logged action has no entry."""
+    key_spans: dict[str, Span]
+    """The log's own."""
+
+    @classmethod
+    def gather(cls, policy: Weighed) -> Self:
+        batch, choices = policy.rows.batch, policy.choices
+        keys, covers = choices.lookup.layout.keys, choices.lookup.covers[choices.index]
+
+        def show(at: int) -> str:
+            labels = (batch.labels(key.alias, np.array([at])).item() for key in keys)
+            return ", ".join(f"{key.name} {label}" for key, label in zip(keys, labels, strict=True))
+
+        return cls(
+            FaultyRows.of(~covers.take(choices.context), batch.row, show),
+            int(np.count_nonzero(choices.entry == ABSENT)),
+            {key.alias: Span.of(batch.codes(key.alias)) for key in keys},
+        )
+
+    def describe(
+        self, log: Log, cells: Cells, layout: Layout, audit: Audit, training: Training | None
+    ) -> PolicyTableFacts:
+        one_entry_per_key = audit.entries == audit.contexts
+        always_logged = layout.per_event and one_entry_per_key and not self.unlisted
+        spans = [
+            (key.name, self.key_spans[key.alias], audit.key_spans[key.alias]) for key in layout.keys
+        ]
+        actions = Span.of(cells.actions.keys)
+        if layout.has_action and 1 < len(cells.actions) == actions.high - actions.low + 1:
+            spans.append((log.roles["action"], actions, audit.action_span))
+        return PolicyTableFacts(
+            built_in=layout.form == BUILT_IN,
+            per_event=layout.per_event,
+            logged_only=not layout.has_action
+            or (always_logged and bool(audit.faults.not_normalised)),
+            one_entry_per_key=one_entry_per_key,
+            ignored_columns=layout.ignored,
+            faults=audit.faults,
+            uncovered=self.uncovered,
+            unlisted=self.unlisted,
+            shifted=[
+                (name, logged, listed)
+                for name, logged, listed in spans
+                if listed.low - logged.low == listed.high - logged.high in (-1, 1)
+            ],
+            training=training,
+        )

@@ -1,0 +1,87 @@
+"""A policy's weighted mean of a metric: the terms that it needs, and what they give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.caching import cached
+from opelint.estimate.terms import LOGGER, Combination, Term, TermTable
+
+WEIGHT, REWARD, RAW_WEIGHT = "weight", "reward", "raw weight"
+"""w·u, w·u·x, and w alone: `u` is the row weight, and `x` the oriented reward."""
+ROWS, DISTANCE = "rows", "distance"
+"""The logger's own terms: 1, and u·|x − median|."""
+
+
+def mean_columns(policy: str, metric: str, weight: Floats, x: Floats) -> dict[Term, Floats]:
+    """`weight` includes the row weight."""
+    return {Term(policy, metric, WEIGHT): weight, Term(policy, metric, REWARD): weight * x}
+
+
+@dataclass(frozen=True)
+class WeightedMean:
+    """SNIPS of the oriented reward, in each group of a table."""
+
+    table: TermTable
+    policy: str
+    metric: str
+
+    def term(self, kind: str) -> Term:
+        return Term(self.policy, self.metric, kind)
+
+    def of(self, policy: str) -> "WeightedMean":
+        return WeightedMean(self.table, policy, self.metric)
+
+    @cached
+    def weight(self) -> Floats:
+        return self.table.total(self.term(WEIGHT))
+
+    @cached
+    def estimate(self) -> Floats:
+        return self.table.total(self.term(REWARD)) / self.weight
+
+    @property
+    def effective_size(self) -> Floats:
+        return self.table.effective_size(self.term(WEIGHT))
+
+    @property
+    def design_effect(self) -> Floats:
+        return self.table.design_effect(self.error())
+
+    def deviations(self, centre: Floats, factor: Floats | float = 1.0) -> Combination:
+        """factor·w·u·(x − centre)"""
+        return [(factor, self.term(REWARD)), (-factor * centre, self.term(WEIGHT))]
+
+    def error(self, sign: int = 1) -> Combination:
+        """Each row's part in the error of the estimate, to first order."""
+        return self.deviations(self.estimate, sign / self.weight)
+
+    def mean_weight(self) -> tuple[Floats, Floats]:
+        """With its standard error."""
+        logged = self.of(LOGGER)
+        mean = self.weight / logged.weight
+        error: Combination = [(1.0, self.term(WEIGHT)), (-mean, logged.term(WEIGHT))]
+        return mean, np.sqrt(self.table.variance(error)) / logged.weight
+
+    @property
+    def rows(self) -> Floats:
+        return self.table.total(Term(LOGGER, self.metric, ROWS))
+
+    @property
+    def effective_units(self) -> Floats:
+        """(Σn)² / Σn², over the rows n of each unit."""
+        by_bucket, rows = self.table.sums[Term(LOGGER, self.metric, ROWS)], self.rows
+        squares, definition = np.square(by_bucket).sum(axis=1), self.table.definition
+        if not definition.clustered:
+            return rows
+        if definition.units_share_buckets:
+            # Units that share a bucket by chance add this much to the squares.
+            squares = np.maximum(squares - (rows**2 - squares) / (definition.buckets - 1), rows)
+        units: Floats = np.nan_to_num(rows**2 / squares)
+        return units
+
+    @property
+    def logged_events(self) -> Floats:
+        """For clicks, their number; in general, that of the rows which make up the spread."""
+        return self.table.effective_size(Term(LOGGER, self.metric, DISTANCE))

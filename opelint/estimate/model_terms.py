@@ -1,0 +1,101 @@
+"""The terms of the estimators that use a reward model, and their resampled sums."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.estimate.bootstrap import resample
+from opelint.estimate.estimators import EstimatorSums
+from opelint.estimate.grouping import Grouping
+from opelint.estimate.means import REWARD, WEIGHT
+from opelint.estimate.rows import Rows, Weighed
+from opelint.estimate.setup import GOAL, WHOLE, Setup
+from opelint.estimate.terms import LOGGER, Term, TermTable
+from opelint.merging import Mergeable
+from opelint.policies.expectation import Scores
+
+DIRECT, MRDR = "direct", "mrdr"
+
+
+def _correction_in(band: int) -> str:
+    """A band holds the rows whose weight exceeds so many taus."""
+    return f"correction in band {band}"
+
+
+def _shrunk_by(shrinkage: float) -> str:
+    return f"correction shrunk by {shrinkage}"
+
+
+@dataclass
+class CorrectionSums(Mergeable):
+    """What shows whether a few rows make up DR's correction."""
+
+    size: float
+    squares: float
+    weight_by_band: Floats
+
+
+def add_model_terms(table: TermTable, policy: Weighed) -> CorrectionSums:
+    rows, setup, whole = policy.rows, policy.rows.setup, policy.rows.groupings[WHOLE]
+    correction = policy.weight * rows.shared(_residual)
+    columns, squares = {DIRECT: rows.u * policy.direct}, policy.w * policy.w
+    for shrinkage in setup.shrinkages:
+        columns[_shrunk_by(shrinkage)] = correction * (shrinkage / (squares + shrinkage))
+    if model := setup.mrdr.get(policy.name):
+        scores = model.scores(rows.batch)
+        direct = policy.choices.expected(rows.batch, scores, alone=True)
+        columns[MRDR] = rows.u * direct + policy.weight * _residual(rows, scores)
+    table.add_sums(whole, {Term(policy.name, GOAL, kind): of for kind, of in columns.items()})
+
+    band = np.zeros(len(correction), dtype=np.uint8)
+    heaviest = policy.w.max(initial=0.0)
+    exceeded = [tau for tau in setup.taus if tau < heaviest]
+    for tau in exceeded:
+        band += (policy.w > tau).view(np.uint8)
+    by_band = Grouping(band.astype(np.int64), len(exceeded) + 1, whole.bucket, whole.buckets)
+    for number, sums in enumerate(by_band.by_bucket(correction)):
+        table.sums[Term(policy.name, GOAL, _correction_in(number))] = sums[None]
+    weight_by_band = np.zeros(len(setup.taus) + 1)
+    weight_by_band[: by_band.groups] = by_band.by_bucket(policy.weight).sum(axis=1)
+    size, squares_sum = np.abs(correction).sum(), np.dot(correction, correction)
+    return CorrectionSums(float(size), float(squares_sum), weight_by_band)
+
+
+def _residual(rows: Rows, scores: Scores | None = None) -> Floats:
+    """A prediction may be missing only for an action that no candidate takes."""
+    scores = scores or rows.scores
+    assert scores is not None
+    residual = rows.batch.reward - scores.logged
+    return np.nan_to_num(residual, copy=False) if np.isnan(residual.sum()) else residual
+
+
+class Bootstrap:
+    """The goal's sums on the log, and then on each resample. All policies share the resamples."""
+
+    def __init__(
+        self, table: TermTable, setup: Setup, policies: Collection[str], resamples: int, seed: int
+    ) -> None:
+        terms = [Term(LOGGER, GOAL, WEIGHT)]
+        terms += [term for term in table.sums if term.policy in policies and term.metric == GOAL]
+        sums = resample([table.sums[term][0] for term in terms], resamples, seed)
+        self._sums, self._setup = dict(zip(terms, sums, strict=True)), setup
+
+    def sums(self, policy: str, tau: float, shrinkage: float) -> EstimatorSums:
+        def of(kind: str) -> Floats:
+            return self._sums[Term(policy, GOAL, kind)]
+
+        orientation, taus = self._setup.orientation, self._setup.taus
+        bands = [Term(policy, GOAL, _correction_in(band)) for band in range(len(taus) + 1)]
+        corrections = np.array([self._sums[band] for band in bands if band in self._sums])
+        return EstimatorSums(
+            n=self._sums[Term(LOGGER, GOAL, WEIGHT)],
+            w=of(WEIGHT),
+            wr=orientation.origin * of(WEIGHT) + orientation.sign * of(REWARD),
+            d=of(DIRECT),
+            c=corrections.sum(axis=0),
+            switched=corrections[: taus.index(tau) + 1].sum(axis=0),
+            shrunk=of(_shrunk_by(shrinkage)),
+            mrdr=self._sums.get(Term(policy, GOAL, MRDR)),
+        )

@@ -1,0 +1,109 @@
+"""What the first pass decides for the second: the same for every batch, on every machine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from opelint.arrays import Hashes, Ints
+from opelint.engine.cells import Cells
+from opelint.engine.duplicates import Duplicates
+from opelint.engine.index import Index
+from opelint.engine.profile import BUCKETS, Profile
+from opelint.estimate.scale import Orientation, median_and_mode
+from opelint.estimate.terms import Definition
+from opelint.inputs.log import Log
+from opelint.models.base import RewardModel
+from opelint.models.training import Fitted
+from opelint.options.check import CheckOptions
+from opelint.weighting.base import Weighting
+
+GOAL = "reward"
+"""The metric that verdicts are about, by its name in a batch."""
+WHOLE, BY_CELL, BY_SEGMENT = "whole", "cell", "segment"
+"""The groupings. Each has its own table of terms."""
+_SUMS_PER_TERM = 2**16
+MIN_BUCKETS = 64
+"""With fewer, a group's design effect would be too noisy, and its 30th unit could not be seen."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    rows: int
+    cells: Cells
+    orientation: Orientation
+    median: float
+    commonest: float
+    mean_row_weight: float
+    clustered: bool
+    units: Index | None
+    """Each unit's own bucket, where there are few enough."""
+    segments: Index | None
+    duplicates: Index | None
+    taus: tuple[float, ...]
+    shrinkages: tuple[float, ...]
+    weighting: Weighting
+    model: RewardModel | None
+    """`None` stands for the user's predictions."""
+    grade_model: bool
+    mrdr: Mapping[str, RewardModel]
+
+    @classmethod
+    def of(
+        cls,
+        log: Log,
+        profile: Profile,
+        duplicates: Duplicates,
+        options: CheckOptions,
+        weighting: Weighting,
+        fitted: Fitted | None,
+        grade_model: bool = False,
+    ) -> Self:
+        sample, units = profile.sample, profile.units
+        median, mode = median_and_mode(sample["reward"].to_numpy(), sample["row_weight"].to_numpy())
+        return cls(
+            rows=profile.used_rows,
+            cells=profile.cells,
+            orientation=Orientation.of(profile.reward, profile.reward_span),
+            median=median,
+            commonest=mode,
+            mean_row_weight=profile.mean_row_weight,
+            clustered=log.unit_role is not None,
+            units=Index.of(units.hashes.view(np.int64))[0] if units.is_complete else None,
+            segments=Index.of(profile.segments.keys[0])[0] if profile.segments else None,
+            duplicates=Index.of(duplicates.rows)[0] if len(duplicates.rows) else None,
+            taus=tuple(sorted({options.tau, *options.tau_sweep})),
+            shrinkages=tuple(sorted({options.shrinkage, *options.shrinkage_sweep})),
+            weighting=weighting,
+            model=fitted.model if fitted else None,
+            grade_model=grade_model,
+            mrdr=fitted.mrdr if fitted else {},
+        )
+
+    @property
+    def oriented_median(self) -> float:
+        return self.orientation.apply(self.median)
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        conventions = self.orientation, self.mean_row_weight, self.weighting.name
+
+        def define(groups: int, buckets: int, shared: bool = True) -> Definition:
+            return Definition(groups, buckets, self.clustered, shared, conventions)
+
+        whole = define(1, BUCKETS) if self.units is None else define(1, len(self.units), False)
+        found = {WHOLE: whole, BY_CELL: define(len(self.cells), 1)}
+        if self.segments:
+            buckets = max(MIN_BUCKETS, _SUMS_PER_TERM // len(self.segments))
+            found[BY_SEGMENT] = (
+                define(len(self.segments), buckets)
+                if buckets < whole.buckets
+                else replace(whole, groups=len(self.segments))
+            )
+        return found
+
+    def bucket(self, unit: Hashes) -> Ints:
+        codes = unit.view(np.int64)
+        return codes & (BUCKETS - 1) if self.units is None else self.units.find(codes)

@@ -1,0 +1,124 @@
+"""The table of terms, which is the only state of estimation.
+
+A term is a number per row, such as a policy's weight times the reward. Every estimate is a
+function of the terms' sums, and its error is, to first order, a linear combination of terms.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.estimate.grouping import Grouping
+from opelint.merging import Mergeable, merged_by
+
+LOGGER = "\0logger"
+"""The policy whose weight is 1. No user's policy can have this name."""
+
+
+class Term(NamedTuple):
+    policy: str
+    metric: str
+    kind: str
+
+
+Columns = Mapping[Term, Floats]
+"""Each term's value in each row of a batch."""
+Combination = list[tuple[Floats | float, Term]]
+"""A sum of terms, each with a coefficient that may differ from group to group."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What a table's sums mean. Those of different definitions cannot be added."""
+
+    groups: int
+    buckets: int
+    clustered: bool
+    """Whether a unit can have several rows."""
+    units_share_buckets: bool
+    conventions: Hashable
+    """Whatever else the terms depend on, such as the origin of the rewards."""
+
+
+def _same(left: Definition, right: Definition) -> Definition:
+    if left != right:
+        raise ValueError(f"sums made under {left} cannot be added to those under {right}")
+    return left
+
+
+def _widest(left: dict[Term, Floats], right: dict[Term, Floats]) -> dict[Term, Floats]:
+    both = {term: np.maximum(left[term], right[term]) for term in left.keys() & right.keys()}
+    return left | right | both
+
+
+@dataclass
+class TermTable(Mergeable):
+    """Whatever it answers is an array with an element per group."""
+
+    definition: Definition = merged_by(_same)
+    sums: dict[Term, Floats] = field(default_factory=dict)
+    """A row per group, and a column per bucket."""
+    products: dict[frozenset[Term], Floats] = field(default_factory=dict)
+    """The sum over rows of one term times another, or times itself."""
+    highest: dict[Term, Floats] = merged_by(_widest, default_factory=dict)
+    deepest: dict[Term, Floats] = merged_by(_widest, default_factory=dict)
+    """How far each term reaches above 0, and how far below."""
+
+    def add_sums(self, grouping: Grouping, columns: Columns) -> None:
+        for term, values in columns.items():
+            self.sums[term] = grouping.by_bucket(values)
+
+    def add_products(self, grouping: Grouping, columns: Columns, others: Columns) -> None:
+        """Of `columns` with each other, and with each of `others`."""
+        ordered = {term: grouping.in_order(of) for term, of in {**columns, **others}.items()}
+        for first, second in product(columns, ordered):
+            if (pair := frozenset((first, second))) not in self.products:
+                self.products[pair] = grouping.by_group(
+                    np.add, ordered[first] * ordered[second], 0.0
+                )
+
+    def add_extremes(self, grouping: Grouping, columns: Columns) -> None:
+        for term, values in columns.items():
+            values = grouping.in_order(values)
+            self.highest[term] = grouping.by_group(np.maximum, values, 0.0).clip(min=0)
+            self.deepest[term] = -grouping.by_group(np.minimum, values, 0.0).clip(max=0)
+
+    def total(self, term: Term) -> Floats:
+        total: Floats = self.sums[term].sum(axis=1)
+        return total
+
+    def product(self, first: Term, second: Term) -> Floats:
+        return self.products[frozenset((first, second))]
+
+    def effective_size(self, term: Term) -> Floats:
+        """(Σt)² / Σt²: how many rows, in effect, make up the sum of a positive term."""
+        return np.nan_to_num(self.total(term) ** 2 / self.product(term, term))
+
+    def by_bucket(self, combination: Combination) -> Floats:
+        parts = [np.reshape(factor, (-1, 1)) * self.sums[term] for factor, term in combination]
+        sums: Floats = np.sum(parts, axis=0)
+        return sums
+
+    def squares(self, combination: Combination) -> Floats:
+        """The sum over rows of its square."""
+        pairs = product(combination, repeat=2)
+        parts = [a * b * self.product(first, second) for (a, first), (b, second) in pairs]
+        squares: Floats = np.maximum(sum(parts), 0)
+        return squares
+
+    def design_effect(self, combination: Combination) -> Floats:
+        """How much clustering inflates the variance of a combination whose sum is 0."""
+        by_rows = self.squares(combination)
+        if not self.definition.clustered:
+            return np.ones_like(by_rows)
+        by_units = np.square(self.by_bucket(combination)).sum(axis=1)
+        # Where the terms cancel, as for the logger against itself, what is left is rounding.
+        uncancelled = sum(self.squares([part]) for part in combination)
+        return np.where(by_rows > 1e-12 * uncancelled, np.fmax(by_units / by_rows, 1), 1.0)
+
+    def variance(self, combination: Combination) -> Floats:
+        return self.squares(combination) * self.design_effect(combination)

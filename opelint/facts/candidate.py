@@ -1,0 +1,121 @@
+"""What is known about a candidate."""
+
+import math
+from dataclasses import dataclass, field
+
+from opelint.facts.interval import Bin, Interval, Overlap, Verdict
+from opelint.facts.policy_table import PolicyTableFacts
+
+
+@dataclass(frozen=True)
+class WeightedRow:
+    row: int
+    weight: float
+    propensity: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Weights:
+    mean: float
+    std: float
+    p99: float
+    max: float
+    ess: float
+    pareto_k: float
+    heaviest: list[WeightedRow]
+    histogram: list[Bin]
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """DR is `direct + correction`."""
+
+    direct: float
+    correction: float
+    mean_absolute_correction: float
+    effective_rows: float
+    """How many rows, in effect, make up the correction."""
+
+
+@dataclass(frozen=True)
+class TauPoint(Interval):
+    tau: float = math.nan
+    weight_kept: float = math.nan
+    """The mean of the weights that do not exceed `tau`, counting the others as 0."""
+
+
+@dataclass(frozen=True)
+class ShrinkagePoint(Interval):
+    shrinkage: float = math.nan
+
+
+@dataclass(frozen=True)
+class Driver:
+    """An (action, position) cell's part in a candidate's lift. Shares are of its position."""
+
+    action: str
+    position: str | None
+    logged_share: float
+    candidate_share: float
+    mean_reward: float
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    rows: int
+    mean_reward: float
+    verdict: Verdict
+    overlap: Overlap
+    value: Interval
+    lift: Interval
+    ess: float
+    expected_events: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """One candidate, measured but not yet judged."""
+
+    name: str
+    overlap: Overlap
+    value: Interval
+    lift: Interval
+    weights: Weights
+    estimates: dict[str, Interval]
+    expected_events: float
+    design_effect: float
+    missing_support: float
+    """The share of its probability on actions that the logger never takes; 0 if none shows."""
+    doubtful_support: float
+    """A smaller or less certain such share, which the value and the lift are widened for."""
+    decomposition: Decomposition | None
+    tau_sweep: list[TauPoint]
+    shrinkage_sweep: list[ShrinkagePoint]
+    drivers: list[Driver]
+    segments: list[Segment]
+    source: str
+    form: str
+    keys: list[str]
+    table: PolicyTableFacts = field(repr=False)
+    unseen_actions: list[str] = field(repr=False)
+    """The actions that it wants most, of those that the log lacks."""
+    support_is_exact: bool = field(repr=False)
+    log_e_value: float = field(repr=False)
+    """The log of the e-value against "the mean weight is at most 1"."""
+    twin: str | None = field(repr=False)
+    """An earlier candidate that weighs every row alike."""
+    gaps: dict[tuple[str, str], Interval] = field(repr=False)
+    """Paired differences between IPS, SNIPS and DR."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`first` minus `second`, by SNIPS on the same resamples."""
+
+    first: str
+    second: str
+    difference: Interval
+    chance_first_wins: float

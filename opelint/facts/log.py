@@ -1,0 +1,134 @@
+"""What is known about the log itself."""
+
+import math
+from dataclasses import dataclass, field
+
+from opelint.facts.interval import Bin, Interval
+from opelint.facts.rows import FaultyRows, Span
+
+
+@dataclass(frozen=True)
+class TailFacts:
+    """The largest rewards, where they have a tail that a curve can be laid through."""
+
+    events: int
+    """The rows above the median."""
+    top_share: float
+    """The share of all rewards' distance from the median that the largest holds."""
+    unseen_share: float
+    """The share of the events' mean that lies beyond the reach of this many of them."""
+
+
+@dataclass(frozen=True)
+class Propensities:
+    min: float
+    mean: float
+    max: float
+    histogram: list[Bin]
+
+
+@dataclass(frozen=True)
+class Rewards:
+    min: float
+    median: float
+    max: float
+    std: float
+    binary: bool
+    mean_absolute: float = field(repr=False)
+    commonest: float = field(repr=False)
+    uncommon_rows: int = field(repr=False)
+    """The rows whose reward is not the commonest."""
+    tail: TailFacts | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Change:
+    before: float = math.nan
+    after: float = math.nan
+    z: float = 0.0
+    span: int = 0
+    """In days for a trend, and in hours for the newest rows."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    trend: Change
+    newest: Change
+
+
+@dataclass(frozen=True)
+class Coarseness:
+    hundredths: int = 0
+    """The number of distinct values, if all are multiples of 0.01."""
+    tied_rows: int = 0
+    tied_actions: int = 0
+    probe_mean: float = 1.0
+    """The mean weight of the uniform policy, which a floor pulls below 1."""
+    floor_evidence: float = -math.inf
+
+
+@dataclass(frozen=True)
+class CellEvidence:
+    log_e_value: float
+    """Of the mean e-value over all cells, those that the log never shows included."""
+    action: str = ""
+    position: str | None = None
+    excess: float = math.nan
+    """How many times more often the most suspect cell occurs than its propensities allow."""
+    share_in_excess: float = 0.0
+    """The share of rows in cells that are at least a tenth too frequent."""
+
+
+@dataclass(frozen=True)
+class LogFacts:
+    source: str
+    rows: int
+    used_rows: int
+    represented_rows: float
+    """The sum of their row weights: the traffic that a down-sampled log stands for."""
+    mean_reward: float
+    value: Interval
+    """The logging policy's own value."""
+    columns: dict[str, str]
+    """The column used for each role."""
+    actions: int
+    positions: int
+    unit: str
+    """The column whose values are resampled, or "row"."""
+    units: int
+    effective_units: float
+    design_effect: float
+    rows_without_unit: int
+    filled_rewards: int
+    """Empty rewards that `--missing-reward` filled."""
+    start: str | None
+    end: str | None
+    days: float
+    rewards: Rewards
+    propensities: Propensities
+    left_out: dict[str, int]
+    """Records of the file that are not decisions, and are not counted in `rows`."""
+    notes: list[str]
+    empty_roles: set[str] = field(repr=False)
+    """Roles whose column is there, and holds nothing."""
+    faults: dict[str, FaultyRows] = field(repr=False)
+    """By role for unusable values, and under "incomplete", "overridden", "duplicate",
+    "no unit", "empty reward" and "empty timestamp". A fault that no row has may be absent."""
+    fault_shares: dict[str, float] = field(repr=False)
+    """For a fault, the largest share that its rows hold of the rows, any weight or the reward."""
+    bad_propensity: Span = field(repr=False)
+    drift: Drift | None = field(repr=False)
+    coarseness: Coarseness = field(repr=False)
+    cell_evidence: CellEvidence = field(repr=False)
+
+    @property
+    def scale_of_lift(self) -> float:
+        """What a relative lift is relative to; undefined if the mean reward may be 0."""
+        return abs(self.mean_reward) if self.value.low > 0 or self.value.high < 0 else math.nan
+
+    def has(self, role: str) -> bool:
+        return role in self.columns and role not in self.empty_roles
+
+    @property
+    def rows_per_day(self) -> float:
+        return self.used_rows / self.days if self.days > 0 else math.nan

@@ -1,0 +1,112 @@
+"""The facts about each candidate."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from opelint.arrays import Floats
+from opelint.diagnose.coverage import Coverage
+from opelint.diagnose.drivers import drivers
+from opelint.diagnose.propensities import excess_weight_evidence
+from opelint.diagnose.twins import find_twins
+from opelint.diagnose.weights import WeightDistribution
+from opelint.engine.profile import SEGMENT
+from opelint.estimate.bootstrap import percentile_interval
+from opelint.estimate.model_terms import Bootstrap, CorrectionSums
+from opelint.estimate.setup import BY_CELL, BY_SEGMENT, WHOLE
+from opelint.estimate.sweeps import Estimates
+from opelint.estimate.terms import LOGGER
+from opelint.facts.candidate import Evaluation, Segment
+from opelint.facts.interval import Interval, verdict_of
+from opelint.inputs.implied import LOGGED_ONLY
+from opelint.inputs.keyed import Layout
+from opelint.measure.compare import compare
+from opelint.measure.passes import Passes
+from opelint.options.check import CheckOptions
+
+Draws = dict[str, Floats]
+"""Each estimator on the log, and then on each resample."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    evaluation: Evaluation
+    draws: Draws
+
+
+def measure_candidates(passes: Passes, options: CheckOptions) -> dict[str, Measured]:
+    names, summary = passes.layouts, passes.summary
+    if not names:
+        return {}
+    whole = summary.terms[WHOLE]
+    bootstrap = Bootstrap(whole, passes.setup, names, options.resamples, options.seed)
+    twins = find_twins([summary.mean(name) for name in names])
+    return {
+        name: _measure(passes, name, layout, Estimates(bootstrap, name, options), twins.get(name))
+        for name, layout in names.items()
+    }
+
+
+def _measure(
+    passes: Passes, name: str, layout: Layout, estimates: Estimates, twin: str | None
+) -> Measured:
+    summary, setup = passes.summary, passes.setup
+    audit, mean, by_cell = summary.audits[name], summary.mean(name), summary.mean(name, BY_CELL)
+    table = summary.of(Coverage, name).describe(
+        passes.log, setup.cells, layout, audit, passes.training.get(name)
+    )
+    (whole,) = compare(passes, name, table.logged_only)
+    with_model, corrections = not table.logged_only, summary.of(CorrectionSums, name)
+    draws = estimates.draws(with_model)
+    unbiased = [estimator for estimator in ("ips", "snips", "dr") if estimator in draws]
+    evaluation = Evaluation(
+        name=name,
+        overlap=whole.overlap,
+        value=whole.value,
+        lift=whole.lift,
+        weights=summary.of(WeightDistribution, name).describe(mean),
+        estimates={estimator: percentile_interval(each) for estimator, each in draws.items()},
+        expected_events=whole.expected_events,
+        design_effect=whole.design_effect,
+        missing_support=whole.missing_support,
+        doubtful_support=whole.doubtful_support,
+        decomposition=estimates.decomposition(corrections) if with_model else None,
+        tau_sweep=estimates.tau_sweep(setup.taus, corrections) if with_model else [],
+        shrinkage_sweep=estimates.shrinkage_sweep(setup.shrinkages) if with_model else [],
+        drivers=drivers(by_cell, by_cell.of(LOGGER), setup.cells, setup.orientation),
+        segments=_segments(passes, name, table.logged_only),
+        source=layout.source,
+        form=LOGGED_ONLY if table.logged_only else layout.form,
+        keys=[key.name for key in layout.keys],
+        table=table,
+        unseen_actions=sorted(audit.unseen, key=lambda action: -audit.unseen[action]),
+        support_is_exact=whole.support_is_exact,
+        log_e_value=excess_weight_evidence(mean, passes.max_row_weight),
+        twin=twin,
+        gaps={
+            (first, second): percentile_interval(draws[first] - draws[second])
+            for first, second in combinations(unbiased, 2)
+        },
+    )
+    return Measured(evaluation, draws)
+
+
+def _segments(passes: Passes, name: str, logged_only: bool) -> list[Segment]:
+    if not passes.profile.segments:
+        return []
+    logged = passes.summary.mean(LOGGER, BY_SEGMENT)
+    rows, means = logged.rows, passes.setup.orientation.undo(logged.estimate)
+    segments = [
+        Segment(
+            name=passes.profile.segments.labels[SEGMENT][at],
+            rows=int(rows[at]),
+            mean_reward=means.item(at),
+            verdict=verdict_of(found.overlap, found.lift),
+            overlap=found.overlap,
+            value=found.value,
+            lift=Interval(found.lift.estimate) if found.overlap == "weak" else found.lift,
+            ess=found.ess,
+            expected_events=found.expected_events,
+        )
+        for at, found in enumerate(compare(passes, name, logged_only, BY_SEGMENT))
+    ]
+    return sorted(segments, key=lambda segment: (-segment.rows, segment.name))

@@ -1,0 +1,89 @@
+"""The facts about the log itself, and about the reward model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from opelint.diagnose.coarseness import coarseness
+from opelint.diagnose.drift import days_spanned, drift
+from opelint.diagnose.faulty_rows import FAULTS, FaultyReward, FaultyWeight, fault_share
+from opelint.diagnose.model_quality import ModelErrors
+from opelint.diagnose.propensities import Frequencies
+from opelint.diagnose.rewards import RewardSums
+from opelint.diagnose.weights import histogram
+from opelint.engine.bins import PROPENSITY_BINS
+from opelint.estimate.means import DISTANCE
+from opelint.estimate.value import values
+from opelint.facts.interval import Interval
+from opelint.facts.log import LogFacts, Propensities
+from opelint.facts.model import ModelFacts
+from opelint.facts.rows import FaultyRows
+from opelint.measure.passes import Passes
+from opelint.words import moment, quoted
+
+
+def measure_log(passes: Passes) -> LogFacts:
+    log, profile, summary, setup = passes.log, passes.profile, passes.summary, passes.setup
+    (value,), effect = values(passes.logged, passes.scale), passes.logged.design_effect.item()
+    rewards = summary.of(RewardSums).describe(passes.scale, profile, setup)
+    times, faults = profile.time_span, profile.faults | {"duplicate": passes.duplicates.repeats}
+
+    def rows_with(fault: str) -> int:
+        return faults.get(fault, FaultyRows()).count
+
+    notes = list(log.table.notes)
+    if timeless := rows_with("empty timestamp"):
+        notes.append(f"Rows without a readable time, which are used all the same: {timeless:,}.")
+    for layout in (table.layout for table in passes.candidates if table.layout.ignored):
+        notes.append(f"Columns of {layout.source} that were not used: {quoted(layout.ignored)}.")
+    return LogFacts(
+        source=log.name,
+        rows=profile.rows,
+        used_rows=profile.used_rows,
+        represented_rows=profile.reward.weight,
+        mean_reward=value.estimate,
+        value=value if profile.used_rows else Interval(),
+        columns=dict(log.roles),
+        actions=len(profile.cells.actions),
+        positions=len(profile.cells.positions),
+        unit=log.roles[log.unit_role] if log.unit_role else "row",
+        units=passes.units,
+        effective_units=passes.effective_units,
+        design_effect=effect,
+        rows_without_unit=rows_with("no unit"),
+        filled_rewards=rows_with("empty reward") if log.missing_reward is not None else 0,
+        start=moment(times.low) if times else None,
+        end=moment(times.high) if times else None,
+        days=days_spanned(profile),
+        rewards=rewards,
+        propensities=Propensities(
+            profile.propensity_span.low,
+            float(np.float64(profile.propensity_sum) / profile.used_rows),
+            profile.propensity_span.high,
+            histogram(PROPENSITY_BINS, profile.propensity_counts),
+        ),
+        left_out=dict(log.table.left_out),
+        notes=notes,
+        empty_roles=profile.empty_roles,
+        faults=faults,
+        fault_shares={
+            fault: max(rows_with(fault) / profile.rows, fault_share(fault, _totals(passes)))
+            for fault in FAULTS
+        },
+        bad_propensity=profile.bad_propensity,
+        drift=drift(profile.hours, rewards.std**2 * effect) if profile.hours else None,
+        coarseness=coarseness(profile.sample, profile.cells),
+        cell_evidence=summary.of(Frequencies).test(setup.cells, setup.rows, passes.max_row_weight),
+    )
+
+
+def measure_model(passes: Passes, facts: ModelFacts, log: LogFacts) -> ModelFacts:
+    errors = passes.summary.of(ModelErrors)
+    return errors.grade(facts, passes.profile.reward, log.rewards.binary) if errors else facts
+
+
+def _totals(passes: Passes) -> Iterator[tuple[FaultyReward | FaultyWeight, float]]:
+    summary, logged = passes.summary, passes.logged
+    yield summary.of(FaultyReward), logged.table.total(logged.term(DISTANCE)).item()
+    for name in passes.layouts:
+        yield summary.of(FaultyWeight, name), summary.mean(name).weight.item()
