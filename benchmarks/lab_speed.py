@@ -24,10 +24,10 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from opelint.inputs.log import open_log
-from opelint.lab.bandits.recipes import Recipe, parse_bandits
-from opelint.lab.carousel import Carousel, open_carousel
-from opelint.lab.history import History, read_history
-from opelint.lab.replaying import play
+from opelint.lab.bandits.config import Recipe, parse_bandits
+from opelint.lab.carousel.simulator import Carousel, open_carousel
+from opelint.lab.replay.algorithm import play
+from opelint.lab.replay.history import History, read_history
 from opelint.options.lab import CarouselOptions, HistoryOptions
 from tests.lab import reference
 

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from opelint.api.split import split as split
     from opelint.decide.plan import Plan as Plan
     from opelint.decide.report import Report as Report
-    from opelint.lab import benchmark as benchmark
-    from opelint.lab import experiment as experiment
-    from opelint.lab import replay as replay
-    from opelint.lab import simulate as simulate
+    from opelint.lab.benchmark import benchmark as benchmark
+    from opelint.lab.carousel.command import simulate as simulate
+    from opelint.lab.experiment.command import experiment as experiment
+    from opelint.lab.replay.command import replay as replay
 
 __version__ = "0.1.0"
 
@@ -32,10 +32,10 @@ _HOMES = {
     "split": "api.split",
     "fit_model": "api.fit",
     "from_obp": "api.obp",
-    "benchmark": "lab",
-    "experiment": "lab",
-    "replay": "lab",
-    "simulate": "lab",
+    "benchmark": "lab.benchmark",
+    "experiment": "lab.experiment.command",
+    "replay": "lab.replay.command",
+    "simulate": "lab.carousel.command",
     "Report": "decide.report",
 }
 __all__ = ["OpelintError", "__version__"]

@@ -17,6 +17,6 @@ def benchmark(
     options: dict[str, Any],
 ) -> None:
     """Measure each estimator's error on a policy whose own log tells what it is worth."""
-    from opelint import lab
+    import opelint
 
-    emit(lab.benchmark(logs, target_logs, **options).render(options.get("output_format")))
+    emit(opelint.benchmark(logs, target_logs, **options).render(options.get("output_format")))

@@ -14,6 +14,6 @@ def experiment(
     options: dict[str, Any],
 ) -> None:
     """Run an experiment's spec, or go on with it, and write its results and report."""
-    from opelint import lab
+    import opelint
 
-    emit(lab.experiment(spec, **options).render(options.get("output_format")))
+    emit(opelint.experiment(spec, **options).render(options.get("output_format")))

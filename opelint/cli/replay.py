@@ -15,8 +15,8 @@ def replay(
     options: dict[str, Any],
 ) -> None:
     """Let bandits learn from a log, and write their choices as a policy file for check."""
-    from opelint import lab
+    import opelint
 
     if not options.get("output"):
         raise OpelintError("name the policy file to write, such as -o policies.parquet.")
-    emit(lab.replay(logs, **options).render(options.get("output_format")))
+    emit(opelint.replay(logs, **options).render(options.get("output_format")))

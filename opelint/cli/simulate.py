@@ -9,6 +9,6 @@ from opelint.options.lab import SimulateOptions
 @command(SimulateOptions)
 def simulate(options: dict[str, Any]) -> None:
     """Run bandits on Deezer's carousel or a synthetic one, where the truth is known."""
-    from opelint import lab
+    import opelint
 
-    emit(lab.simulate(**options).render(options.get("output_format")))
+    emit(opelint.simulate(**options).render(options.get("output_format")))

@@ -3,7 +3,7 @@ import polars as pl
 from scipy.special import chdtrc
 
 from opelint.lab.bandits.base import Problem
-from opelint.lab.bandits.recipes import parse_bandits
+from opelint.lab.bandits.config import parse_bandits
 
 SMALL = {"playlists": 30, "users": 500, "segments": 4, "batches": 4, "batch_users": 1_000}
 

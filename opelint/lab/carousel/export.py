@@ -17,7 +17,7 @@ from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import Bandit
 from opelint.lab.bandits.ranked import Random
 from opelint.lab.bandits.slates import chunks, draw_uniform, groups
-from opelint.lab.carousel import Carousel
+from opelint.lab.carousel.simulator import Carousel
 from opelint.lab.folders import clear_folder
 from opelint.options.lab import SimulateOptions
 from opelint.output import write_text

@@ -13,18 +13,18 @@ from opelint.api.study import Study
 from opelint.arrays import Floats
 from opelint.errors import OpelintError
 from opelint.inputs.writing import write_table
-from opelint.lab.bandits.recipes import Recipe
-from opelint.lab.carousel import open_carousel
+from opelint.lab.bandits.config import Recipe
+from opelint.lab.bandits.priors import prior_paths
+from opelint.lab.carousel.command import with_baseline
+from opelint.lab.carousel.simulator import open_carousel
+from opelint.lab.experiment.results import REPORT, Curve, Experiment
+from opelint.lab.experiment.runners import POLICIES, REVIEW, CarouselTrial, LogTrial, Runs, Sums
+from opelint.lab.experiment.spec import Spec, read_spec
+from opelint.lab.experiment.store import Run, discard_unfinished
 from opelint.lab.folders import check_folder, clear_folder
-from opelint.lab.history import read_history
-from opelint.lab.outcomes import REPORT, Curve, Experiment
 from opelint.lab.parallel import run_all
-from opelint.lab.priors import prior_paths
-from opelint.lab.replaying import open_replayable
-from opelint.lab.simulation import with_baseline
-from opelint.lab.spec import Spec, read_spec
-from opelint.lab.store import Run, discard_unfinished
-from opelint.lab.trials import POLICIES, REVIEW, CarouselTrial, LogTrial, Runs, Sums
+from opelint.lab.replay.command import open_replayable
+from opelint.lab.replay.history import read_history
 from opelint.lint.selection import Selection
 from opelint.options.check import CheckOptions
 from opelint.options.lab import CarouselOptions, ExperimentOptions
@@ -95,7 +95,7 @@ def experiment(
 
 
 def _write_page(result: Experiment) -> None:
-    from opelint.lab.page import to_html
+    from opelint.lab.experiment.html_report import to_html
 
     write_text(result.folder / REPORT, to_html(result))
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opelint import OpelintError
-from opelint.lab.carousel import open_carousel, seen_slots
-from opelint.lab.population import load_population
-from opelint.lab.tally import performance, tally
+from opelint.lab.carousel.performance import performance, tally
+from opelint.lab.carousel.population import load_population
+from opelint.lab.carousel.simulator import open_carousel, seen_slots
 from opelint.options.lab import CarouselOptions
 from tests.lab import reference
 from tests.lab.helpers import SMALL, recipe

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from opelint.arrays import Floats
 from opelint.estimate.bootstrap import percentile_interval, resample
 from opelint.facts.results import Interval
-from opelint.lab.carousel import Carousel, Visits
+from opelint.lab.carousel.simulator import Carousel, Visits
 
 BUCKETS = 2_048
 RESAMPLES = 1_000

@@ -13,9 +13,9 @@ from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log
 from opelint.inputs.table import named
 from opelint.lab.bandits.base import Features, Problem
-from opelint.lab.bandits.recipes import Recipe
+from opelint.lab.bandits.config import Recipe
+from opelint.lab.bandits.priors import prior_for
 from opelint.lab.numbering import number_ids
-from opelint.lab.priors import prior_for
 from opelint.models.features import Encoder, Feature, choose_features
 from opelint.options.lab import MAX_SLOTS, HistoryOptions
 from opelint.tolerances import PROPENSITY_TOLERANCE

@@ -14,15 +14,15 @@ from opelint.decide.report import Candidate
 from opelint.facts.results import Interval
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import Problem
-from opelint.lab.bandits.recipes import RANDOM
-from opelint.lab.carousel import Carousel, Visits
-from opelint.lab.history import History
-from opelint.lab.outcomes import Judgement, ReplayedLog
-from opelint.lab.replaying import Choices, learning, play, policy_table
-from opelint.lab.simulation import World
-from opelint.lab.spec import Spec
-from opelint.lab.store import Run, fingerprint
-from opelint.lab.tally import Tally, performance, tally
+from opelint.lab.bandits.config import RANDOM
+from opelint.lab.carousel.command import World
+from opelint.lab.carousel.performance import Tally, performance, tally
+from opelint.lab.carousel.simulator import Carousel, Visits
+from opelint.lab.experiment.results import Judgement, ReplayedLog
+from opelint.lab.experiment.spec import Spec
+from opelint.lab.experiment.store import Run, fingerprint
+from opelint.lab.replay.algorithm import Choices, learning, play, policy_table
+from opelint.lab.replay.history import History
 from opelint.output import atomic
 
 LOG_STEPS = 100

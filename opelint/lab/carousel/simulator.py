@@ -9,8 +9,8 @@ import polars as pl
 from opelint.arrays import Bools, Floats, Ints
 from opelint.errors import OpelintError
 from opelint.lab.bandits.base import Bandit, Problem
-from opelint.lab.population import Population, load_population
-from opelint.lab.priors import prior_for
+from opelint.lab.bandits.priors import prior_for
+from opelint.lab.carousel.population import Population, load_population
 from opelint.options.lab import CarouselOptions
 
 MAX_VISITS = 10**9

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import opelint
 from opelint import OpelintError
 from opelint.inputs.log import open_log
-from opelint.lab.bandits.recipes import PAPER
-from opelint.lab.history import read_history
-from opelint.lab.replaying import play
+from opelint.lab.bandits.config import PAPER
+from opelint.lab.replay.algorithm import play
+from opelint.lab.replay.history import read_history
 from opelint.options.lab import HistoryOptions
 from tests.lab import reference
 from tests.lab.helpers import chance_of_one_law, recipe, uniform_log

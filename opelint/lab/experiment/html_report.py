@@ -9,8 +9,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from opelint.lab.bandits.recipes import RANDOM, SEGMENTED
-from opelint.lab.outcomes import Curve, Experiment, Judgement
+from opelint.lab.bandits.config import RANDOM, SEGMENTED
+from opelint.lab.experiment.results import Curve, Experiment, Judgement
 from opelint.render import svg
 from opelint.render.digest import TONES
 from opelint.render.grid import MARKS

@@ -7,8 +7,8 @@ import pytest
 import opelint
 from benchmarks import lab_loop
 from opelint import OpelintError
-from opelint.lab.bandits.recipes import PAPER
-from opelint.lab.population import load_population
+from opelint.lab.bandits.config import PAPER
+from opelint.lab.carousel.population import load_population
 from opelint.options.lab import CarouselOptions
 from tests.lab.helpers import SMALL
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from opelint.errors import OpelintError, suggest
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.lab.bandits.recipes import Recipe, parse_bandits
-from opelint.lab.documents import read_yaml
+from opelint.lab.bandits.config import Recipe, parse_bandits
+from opelint.lab.yaml_files import read_yaml
 from opelint.options.check import CANDIDATES, OUTPUT, CheckOptions
 from opelint.options.declare import Options, declared
 from opelint.options.lab import (

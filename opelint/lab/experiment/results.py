@@ -7,10 +7,10 @@ from typing import Any, cast
 from opelint.decide.report import Decision
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.results import Interval, Overlap, Verdict
-from opelint.lab.presenting import Result, narrow
-from opelint.lab.replaying import Learning
-from opelint.lab.simulation import World, performance_table
-from opelint.lab.tally import Performance
+from opelint.lab.carousel.command import World, performance_table
+from opelint.lab.carousel.performance import Performance
+from opelint.lab.replay.algorithm import Learning
+from opelint.lab.result import Result, narrow
 from opelint.lint.linter import Finding
 from opelint.render.grid import Cell, Table, span, verdict_cell
 from opelint.render.page import Page

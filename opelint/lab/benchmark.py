@@ -17,11 +17,11 @@ from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import numbered
 from opelint.inputs.sources import Source
 from opelint.lab.bandits.base import Problem
+from opelint.lab.bandits.priors import SHAPES, read_prior
 from opelint.lab.bandits.thompson import Thompson
 from opelint.lab.numbering import number_ids
 from opelint.lab.parallel import run_all
-from opelint.lab.presenting import Result
-from opelint.lab.priors import SHAPES, read_prior
+from opelint.lab.result import Result
 from opelint.models.features import choose_features
 from opelint.options.check import MIN_RESAMPLES, ModelOptions
 from opelint.options.config import parse_options

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from opelint import OpelintError
-from opelint.lab.priors import prior_for
+from opelint.lab.bandits.priors import prior_for
 from opelint.options.lab import PriorOptions
 
 TWO = "men: {alpha: [1, 2], beta: [3, 4]}\nwomen: {alpha: [5, 6], beta: [7, 8]}"

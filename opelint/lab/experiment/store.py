@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from opelint import __version__
-from opelint.lab.bandits.recipes import Recipe
+from opelint.lab.bandits.config import Recipe
 from opelint.lab.folders import clear_folder
 from opelint.output import atomic
 

@@ -13,8 +13,8 @@ from opelint.inputs.ids import id_codes, id_labels
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import open_table
 from opelint.inputs.table import named
-from opelint.lab.bandits.recipes import LIMITS
-from opelint.lab.documents import read_yaml
+from opelint.lab.bandits.config import LIMITS
+from opelint.lab.yaml_files import read_yaml
 from opelint.options.lab import PriorOptions
 from opelint.options.log import ReadOptions
 from opelint.words import quoted

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from opelint.errors import OpelintError
-from opelint.lab.bandits.recipes import RANDOM, Recipe, parse_bandits
-from opelint.lab.carousel import Carousel, Visits, open_carousel
-from opelint.lab.export import FILES, TRUTH, Export, export, freeze
+from opelint.lab.bandits.config import RANDOM, Recipe, parse_bandits
+from opelint.lab.bandits.priors import prior_paths
+from opelint.lab.carousel.export import FILES, TRUTH, Export, export, freeze
+from opelint.lab.carousel.performance import Performance, performance, tally
+from opelint.lab.carousel.simulator import Carousel, Visits, open_carousel
 from opelint.lab.folders import check_folder
-from opelint.lab.presenting import Result, narrow
-from opelint.lab.priors import prior_paths
-from opelint.lab.tally import Performance, performance, tally
+from opelint.lab.result import Result, narrow
 from opelint.options.lab import SimulateOptions
 from opelint.progress import advance
 from opelint.render.grid import Cell, Table, figures, span

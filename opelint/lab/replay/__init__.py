@@ -1,0 +1,1 @@
+"""Replay: bandits learn from a log, by rejection sampling."""

@@ -1,0 +1,105 @@
+"""Replay: a bandit learns from the rows of a log where it chose what the logger chose."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from opelint.arrays import Ints
+from opelint.inputs.scan import ROW
+from opelint.lab.bandits.base import Bandit
+from opelint.lab.bandits.config import Recipe
+from opelint.lab.replay.history import History
+from opelint.progress import advance
+
+QUEUE_ROWS = 256
+PROGRESS_ROWS = 65_536
+NEVER = -1
+
+
+@dataclass(frozen=True)
+class Learning:
+    """What one bandit made of a log, averaged over its repeats."""
+
+    matched_rows: float
+    learned_rows: float
+    learned_reward: float
+
+
+@dataclass(frozen=True)
+class Choices:
+    """One pass of one bandit over a history."""
+
+    actions: Ints
+    learned: Ints
+    """The rows that it learned from."""
+
+
+def play(history: History, recipe: Recipe, seed: int) -> Choices:
+    kept = np.random.default_rng(seed).random(len(history)) < history.keep
+    teaches = np.where(kept, history.actions, NEVER)
+    chosen, done = np.empty(len(history), np.int64), 0
+    for bandit, rows in recipe.make(history.problem, seed).learners(np.arange(len(history))):
+        for stretch, actions in _follow(bandit, history, rows, teaches[rows]):
+            chosen[stretch] = actions
+            done += len(stretch)
+            if done % PROGRESS_ROWS < len(stretch) or done == len(history):
+                advance(f"Replaying {recipe.name}", done, len(history))
+    return Choices(chosen, np.flatnonzero(chosen == teaches))
+
+
+def _follow(
+    bandit: Bandit, history: History, rows: Ints, teaches: Ints
+) -> Iterator[tuple[Ints, Ints]]:
+    """Yield stretches of `rows` with the bandit's choices for them.
+
+    A bandit changes only at a match, which is rare. So it chooses for a whole queue of rows,
+    and those choices stand up to the row where the first match becomes known.
+    """
+    slots, rewards = history.slots[rows], history.rewards[rows]
+    known_from = np.searchsorted(rows, history.known_from[rows])
+    chosen = np.empty(len(rows), np.int64)
+    places = np.arange(QUEUE_ROWS)
+    nothing_due = len(rows) + 1
+    match, due = 0, nothing_due
+    for start in range(0, len(rows), QUEUE_ROWS):
+        stop = min(start + QUEUE_ROWS, len(rows))
+        slates_from, now = bandit.queue(rows[start:stop]), start
+        while now < stop:
+            picks = slates_from(now - start)[places[: stop - now], slots[now:stop]]
+            chosen[now:stop] = picks
+            if due == nothing_due and len(matches := (picks == teaches[now:stop]).nonzero()[0]):
+                match = now + int(matches[0])
+                due = int(known_from[match])
+            now = min(due, stop)
+            if now == due:
+                lessons = match + (chosen[match:due] == teaches[match:due]).nonzero()[0]
+                bandit.learn(rows[lessons], chosen[lessons], rewards[lessons])
+                due = nothing_due
+        yield rows[start:stop], chosen[start:stop]
+
+
+def learning(history: History, runs: list[Choices]) -> Learning:
+    totals = [
+        (
+            np.sum(run.actions == history.actions),
+            len(run.learned),
+            history.rewards[run.learned].sum(),
+        )
+        for run in runs
+    ]
+    return Learning(*np.mean(totals, axis=0).tolist())
+
+
+def policy_table(history: History, runs: Mapping[str, list[Choices]]) -> pl.DataFrame:
+    """An action's probability in a row is the share of the bandit's runs that chose it there."""
+    actions, tables = history.problem.actions, []
+    for name, own in runs.items():
+        cells = np.sort(np.concatenate([history.rows * actions + run.actions for run in own]))
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        rows, chosen = np.divmod(cells[firsts], actions)
+        shares = np.diff(firsts, append=len(cells)) / len(own)
+        columns = {ROW: rows, "action": history.action_names.gather(chosen), "probability": shares}
+        tables.append(pl.DataFrame(columns).select(pl.lit(name).alias("policy"), pl.all()))
+    return pl.concat(tables)

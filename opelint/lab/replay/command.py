@@ -1,0 +1,95 @@
+"""`opelint replay`: what bandits would have chosen on a log, as a policy table."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from opelint.errors import OpelintError
+from opelint.inputs.columns import recognise
+from opelint.inputs.log import Log, open_log
+from opelint.inputs.scan import ROW
+from opelint.inputs.sources import Source
+from opelint.inputs.writing import check_table_outputs, write_table
+from opelint.lab.bandits.config import parse_bandits
+from opelint.lab.bandits.priors import prior_paths
+from opelint.lab.replay.algorithm import Learning, learning, play, policy_table
+from opelint.lab.replay.history import read_history
+from opelint.lab.result import Result
+from opelint.options.config import parse_options
+from opelint.options.declare import declared
+from opelint.options.lab import HistoryOptions, ReplayOptions
+from opelint.options.log import LogOptions
+from opelint.render.grid import Cell, Table, figures
+from opelint.render.page import Page
+from opelint.words import count
+
+MAX_CHOICES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Replay(Result):
+    source: str
+    used_rows: int
+    actions: int
+    repeats: int
+    bandits: dict[str, Learning]
+    notes: tuple[str, ...]
+    output: str | None
+    log_flags: list[str] = field(repr=False)
+    """What `check` must be told to read the log in the same way."""
+    policies: pl.DataFrame = field(repr=False, compare=False)
+    """The choices as a policy table for `opelint.check`: policy, row, action and probability."""
+
+    def write(self, page: Page) -> None:
+        sizes = f"{count(self.used_rows, 'row')} and {count(self.actions, 'action')}"
+        page.paragraph(f"Replayed {sizes} of {self.source}.")
+        page.bullets(self.notes)
+        title = f"Means of {self.repeats:,} repeats" if self.repeats > 1 else "Matches with the log"
+        rows = [[Cell(name), *figures(*astuple(own))] for name, own in self.bandits.items()]
+        page.table(Table(title, ["Bandit", "Rows matched", "Learned from", "Their reward"], rows))
+        if self.output:
+            page.heading("To judge the choices")
+
+    def next_command(self) -> list[str]:
+        return ["check", self.source, self.output, *self.log_flags] if self.output else []
+
+
+def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Replay:
+    """Run bandits over a log in time order; `opelint.check(logs, result.policies)` judges them."""
+    settings = parse_options(ReplayOptions, {"bandit": bandit, **options})
+    recipes = parse_bandits(settings.bandit)
+    log = open_replayable(logs, settings, len(recipes) * settings.repeats)
+    if settings.output:
+        check_table_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
+    history = read_history(log, settings, recipes)
+    seeds = range(settings.seed, settings.seed + settings.repeats)
+    runs = {recipe.name: [play(history, recipe, seed) for seed in seeds] for recipe in recipes}
+    policies = policy_table(history, runs)
+    if settings.output:
+        write_table(policies, Path(settings.output))
+    learnings = {name: learning(history, own) for name, own in runs.items()}
+    sizes = len(history), history.problem.actions, settings.repeats
+    flags = [
+        f"{option.flag}={value}"
+        for name, option in declared(LogOptions).items()
+        if (value := getattr(settings, name)) is not None
+    ]
+    return Replay(log.name, *sizes, learnings, history.notes, settings.output, flags, policies)
+
+
+def open_replayable(logs: Source, options: HistoryOptions, runs: int) -> Log:
+    log = open_log(logs, options)
+    if log.table.height * runs > MAX_CHOICES:
+        raise OpelintError(
+            f"{count(runs, 'pass', 'passes')} over {log.name} would make over {MAX_CHOICES:,} "
+            "choices. Use fewer bandits or seeds, or a shorter period."
+        )
+    if column := recognise(log.table, [ROW], "Rename them."):
+        raise OpelintError(
+            f"{log.name} has a column '{column}', which would be mistaken for the row number "
+            "that replayed choices are keyed by. Rename it."
+        )
+    return log
