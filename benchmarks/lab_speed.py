@@ -24,9 +24,9 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from opelint.inputs.log import open_log
-from opelint.lab.bandits.config import Recipe, parse_bandits
+from opelint.lab.bandits.config import BanditConfig, parse_bandits
 from opelint.lab.carousel.simulator import Carousel, open_carousel
-from opelint.lab.replay.algorithm import play
+from opelint.lab.replay.algorithm import replay_bandit
 from opelint.lab.replay.history import History, read_history
 from opelint.options.lab import CarouselOptions, HistoryOptions
 from tests.lab import reference
@@ -46,12 +46,14 @@ def seconds(prepare: Callable[[], Callable[[], object]], repeats: int = REPEATS)
     return min(times)
 
 
-def batch_seconds(carousel: Carousel, recipe: Recipe) -> tuple[float, float]:
+def batch_seconds(carousel: Carousel, config: BanditConfig) -> tuple[float, float]:
     """One batch with its update, after both sides have learned from the same earlier ones."""
-    ours, plain = recipe.make(carousel.problem, 0), reference.make(recipe, carousel.problem, 0)
+    ours, plain = config.make(carousel.problem, 0), reference.make(config, carousel.problem, 0)
     for visits in carousel.run(ours, seed=0):
-        for lesson in zip(visits.users[visits.visit], visits.actions, visits.clicks, strict=True):
-            plain.learn(*lesson)
+        for observation in zip(
+            visits.users[visits.visit], visits.actions, visits.clicks, strict=True
+        ):
+            plain.learn(*observation)
     own = seconds(lambda: partial(next, carousel.run(deepcopy(ours), seed=1)))
     rng = np.random.default_rng(1)
     return own, seconds(lambda: partial(reference.carousel_batch, carousel, deepcopy(plain), rng))
@@ -102,20 +104,20 @@ def main() -> int:
         playlists = arguments.data / "deezer" / "playlist_features.csv"
         options = CarouselOptions(playlist_features=playlists, batches=WARM_UP_BATCHES)
         carousel = open_carousel(options)
-        for recipe in parse_bandits(["all"]):
-            ours, theirs = (1e3 * taken for taken in batch_seconds(carousel, recipe))
-            met.append(show(recipe.name, ours, theirs, "ms", 3 if recipe.kind == "ts" else 10))
+        for config in parse_bandits(["all"]):
+            ours, theirs = (1e3 * taken for taken in batch_seconds(carousel, config))
+            met.append(show(config.name, ours, theirs, "ms", 3 if config.kind == "ts" else 10))
     if arguments.only != "carousel":
         men = arguments.data / "obd" / "random" / "men" / "men.csv"
-        recipes, settings = parse_bandits(REPLAYED), HistoryOptions(features=("user_feature_*",))
+        configs, settings = parse_bandits(REPLAYED), HistoryOptions(features=("user_feature_*",))
         for log in (men, men.parent.parent / "women" / "women.csv", wider_log(men)):
-            history = read_history(open_log(log, settings), settings, recipes)
+            history = read_history(open_log(log, settings), settings, configs)
             print(f"A row of replay with {history.problem.actions} actions, against obp")
             rival = obp_seconds(history, arguments.obp_python)
-            for recipe, theirs in zip(recipes, rival, strict=True):
-                ours = seconds(lambda: partial(play, history, recipe, 0))  # noqa: B023
+            for config, theirs in zip(configs, rival, strict=True):
+                ours = seconds(lambda: partial(replay_bandit, history, config, 0))  # noqa: B023
                 per_row = 1e6 / len(history)
-                met.append(show(recipe.name, ours * per_row, theirs * per_row, "µs", 3))
+                met.append(show(config.name, ours * per_row, theirs * per_row, "µs", 3))
     return 0 if all(met) else 1
 
 

@@ -16,12 +16,12 @@ from opelint.facts.results import Interval, Verdict
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import numbered
 from opelint.inputs.sources import Source
-from opelint.lab.bandits.base import Problem
+from opelint.lab.bandits.base import BanditProblem
 from opelint.lab.bandits.priors import SHAPES, read_prior
 from opelint.lab.bandits.thompson import Thompson
 from opelint.lab.numbering import number_ids
 from opelint.lab.parallel import run_all
-from opelint.lab.result import Result
+from opelint.lab.result import LabResult
 from opelint.models.features import choose_features
 from opelint.options.check import MIN_RESAMPLES, ModelOptions
 from opelint.options.config import parse_options
@@ -37,7 +37,7 @@ UNIT = "opelint:unit"
 
 
 @dataclass(frozen=True)
-class Score:
+class EstimatorAccuracy:
     estimator: str
     parameter: float | None
     """Switch-DR's tau, or DR-os's lambda."""
@@ -52,7 +52,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Benchmark(Result):
+class Benchmark(LabResult):
     log: str
     target_log: str
     target: str
@@ -64,7 +64,7 @@ class Benchmark(Result):
     reason: str
     value: Interval
     """The linter's headline for the target."""
-    scores: list[Score]
+    scores: list[EstimatorAccuracy]
 
     def write(self, page: Page) -> None:
         page.paragraph(f"'{self.target}' earned {inline(span(self.truth))} in {self.target_log}.")
@@ -111,7 +111,7 @@ def benchmark(logs: Source, target_logs: Source, **options: Any) -> Benchmark:
     truth = own_log.value.estimate
     errors = np.abs(np.array(draws).T - truth) / abs(truth)
     scores = [
-        Score(*key, _label(*key), estimate, own.mean(), own.std(ddof=1), own.tolist())
+        EstimatorAccuracy(*key, _label(*key), estimate, own.mean(), own.std(ddof=1), own.tolist())
         for (key, estimate), own in zip(estimates.items(), errors, strict=True)
     ]
     return Benchmark(
@@ -148,7 +148,7 @@ def _thompson_policy(log: Log, options: BenchmarkOptions) -> pl.DataFrame:
         raise OpelintError(
             f"the prior has too few actions for the {slots} positions of {log.name}."
         )
-    problem = Problem(actions, slots, np.ones((1, 1), np.float32), np.zeros(1, np.int64))
+    problem = BanditProblem(actions, slots, np.ones((1, 1), np.float32), np.zeros(1, np.int64))
     sampler = Thompson(problem, np.random.default_rng(options.seed), *prior[SHAPES].to_numpy().T)
     slates = sampler.choose(np.zeros(THOMPSON_DRAWS, np.int64))
     times = np.bincount((slates + actions * np.arange(slots)).ravel(), minlength=slots * actions)

@@ -12,7 +12,7 @@ from opelint.render.plain import to_json, to_plain
 
 
 @dataclass(frozen=True)
-class Result(ABC):
+class LabResult(ABC):
     """Its fields are its JSON, except for those declared with `repr=False`."""
 
     format: int = field(default=1, kw_only=True)
@@ -46,8 +46,8 @@ class Result(ABC):
         return self.to_text()
 
 
-def narrow(table: Table) -> Table:
-    """With the interval of the first figure only, so that it fits in 80 columns."""
+def first_interval_only(table: Table) -> Table:
+    """Without the intervals of the later figures, so that it fits in 80 columns."""
     kept = table.labels + 1
     rows = [[*row[:kept], *(replace(cell, detail="") for cell in row[kept:])] for row in table.rows]
     return replace(table, rows=rows)

@@ -2,13 +2,13 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from opelint.lab.bandits.base import Problem
+from opelint.lab.bandits.base import BanditProblem
 from opelint.lab.bandits.config import parse_bandits
 
 SMALL = {"playlists": 30, "users": 500, "segments": 4, "batches": 4, "batch_users": 1_000}
 
 
-def recipe(name):
+def bandit_config(name):
     return parse_bandits([name])[0]
 
 
@@ -16,7 +16,7 @@ def problem(actions, slots, users=6, seed=0):
     rng = np.random.default_rng(seed)
     features = np.column_stack([rng.standard_normal((users, 2)), np.ones(users)])
     prior = rng.uniform(0.5, 6, (2, actions))
-    return Problem(actions, slots, features.astype(np.float32), np.arange(users) % 2, prior)
+    return BanditProblem(actions, slots, features.astype(np.float32), np.arange(users) % 2, prior)
 
 
 def chance_of_one_law(first, second):

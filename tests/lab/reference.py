@@ -92,14 +92,14 @@ class PerSegment:
         self.members[self.segments[user]].learn(user, action, reward)
 
 
-def make(recipe, problem, seed):
+def make(config, problem, seed):
     rng = np.random.default_rng(seed)
 
     def one():
-        kind = Linear if recipe.kind == "lin_egreedy" else ContextFree
-        return kind(problem, rng, recipe.kind, **recipe.parameters)
+        kind = Linear if config.kind == "lin_egreedy" else ContextFree
+        return kind(problem, rng, config.kind, **config.parameters)
 
-    return PerSegment(problem, one) if recipe.segmented else one()
+    return PerSegment(problem, one) if config.segmented else one()
 
 
 def slots_seen(would_click, cascade, always_seen):

@@ -14,7 +14,7 @@ Features = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Problem:
+class BanditProblem:
     """What a bandit may know before it starts. Users and actions are numbered from 0."""
 
     actions: int
@@ -32,7 +32,7 @@ class Bandit(ABC):
     """What it looks at to tell one user from another."""
     needs_unit_rewards = False
 
-    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(self, problem: BanditProblem, rng: np.random.Generator) -> None:
         self.problem = problem
         self.rng = rng
 
@@ -48,7 +48,7 @@ class Bandit(ABC):
         """A function from a place in a short queue to the slates of all who wait from there on.
 
         The bandit may learn between calls, provided that the slates of those who still wait
-        were not used. It can then keep the work that the lesson has not made stale.
+        were not used. It can then keep the work that learning has not made stale.
         """
         return lambda place: self.choose(users[place:])
 
@@ -60,7 +60,7 @@ class Bandit(ABC):
 class CountingBandit(Bandit):
     """A context-free bandit: all it knows is each action's showings and total reward."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(self, problem: BanditProblem, rng: np.random.Generator) -> None:
         super().__init__(problem, rng)
         self.shown = np.zeros(problem.actions)
         self.earned = np.zeros(problem.actions)

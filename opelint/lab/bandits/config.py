@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opelint.errors import OpelintError, suggest
-from opelint.lab.bandits.base import Bandit, Problem
+from opelint.lab.bandits.base import Bandit, BanditProblem
 from opelint.lab.bandits.linear import LinearEpsilonGreedy
 from opelint.lab.bandits.ranked import EpsilonGreedy, ExploreThenCommit, KlUcb, Random
 from opelint.lab.bandits.segmented import Segmented
@@ -25,7 +25,7 @@ MAX_STATE = 2**27
 LIMITS = {"epsilon": (0, 1), "min_n": (0, 1e9), "alpha": (1e-3, 1e9), "beta": (1e-3, 1e9)}
 
 
-def _thompson_with_prior(problem: Problem, rng: np.random.Generator) -> Bandit:
+def _thompson_with_prior(problem: BanditProblem, rng: np.random.Generator) -> Bandit:
     assert problem.prior is not None
     return Thompson(problem, rng, *problem.prior)
 
@@ -63,7 +63,7 @@ _SETTINGS |= _CONTEXT_FREE | _LINEAR
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BanditConfig:
     name: str = field(compare=False)
     kind: str
     parameters: Mapping[str, float]
@@ -76,13 +76,13 @@ class Recipe:
     def to_dict(self) -> dict[str, Any]:
         return {"kind": SEGMENTED * self.segmented + self.kind, **self.parameters}
 
-    def make(self, problem: Problem, seed: int) -> Bandit:
+    def make(self, problem: BanditProblem, seed: int) -> Bandit:
         """A bandit that has learned nothing yet. Its draws do not depend on any other's."""
         rng = np.random.Generator(np.random.SFC64(seed))
         one = partial(KINDS[self.kind][0], problem, **self.parameters)
         return Segmented(one, rng) if self.segmented else one(rng)
 
-    def check(self, problem: Problem) -> None:
+    def check(self, problem: BanditProblem) -> None:
         """Refuse, before any bandit has run, a problem that this one cannot take."""
         if self.kind == "ts_prior" and problem.prior is None:
             raise OpelintError(f"{self.name} needs an alpha and a beta per action. Give --prior.")
@@ -99,30 +99,30 @@ class Recipe:
         return OpelintError(f"{self.name} would need over 1 GB for {sizes}. Use fewer {remedy}.")
 
 
-def parse_bandits(entries: Iterable[str | Mapping[str, Any]]) -> list[Recipe]:
+def parse_bandits(entries: Iterable[str | Mapping[str, Any]]) -> list[BanditConfig]:
     """Each entry is `all`, `KIND[:PARAMETER=VALUE,...]` or a mapping with a `kind`."""
     names = [name for entry in entries for name in (PAPER if entry == "all" else [entry])]
     if not names:
         raise OpelintError(f"name a bandit with --bandit. {_choices()}")
     if len(names) > MAX_BANDITS:
         raise OpelintError(f"there are {len(names):,} bandits, and the limit is {MAX_BANDITS}.")
-    recipes = [_from_text(name) if isinstance(name, str) else _from_mapping(name) for name in names]
-    times = Counter(recipe.name for recipe in recipes)
+    configs = [_from_text(name) if isinstance(name, str) else _from_mapping(name) for name in names]
+    times = Counter(config.name for config in configs)
     if repeated := [name for name in times if times[name] > 1]:
         raise OpelintError(
             f"more than one bandit is named {quoted(repeated)}. Drop one, or give it a name."
         )
-    return recipes
+    return configs
 
 
-def _from_text(text: str) -> Recipe:
+def _from_text(text: str) -> BanditConfig:
     kind, _, rest = text.partition(":")
     pairs = (pair.partition("=") for pair in rest.split(",") if rest)
     given = {key.strip(): value.strip() for key, _, value in pairs}
     return _from_mapping(given | {"kind": kind})
 
 
-def _from_mapping(entry: Mapping[str, Any]) -> Recipe:
+def _from_mapping(entry: Mapping[str, Any]) -> BanditConfig:
     given = dict(entry)
     asked, name = str(given.pop("kind", "")).strip().lower(), given.pop("name", None)
     base = asked.removeprefix(SEGMENTED)
@@ -140,7 +140,7 @@ def _from_mapping(entry: Mapping[str, Any]) -> Recipe:
     if not (0 < len(name) <= 100 and name.isprintable()):
         raise OpelintError(f"the name of a bandit is 1 to 100 printable characters, not {name!r}.")
     parameters = {key: float(value) for key, value in (defaults | own).items()}
-    return Recipe(name, kind, parameters, segmented=asked != base)
+    return BanditConfig(name, kind, parameters, segmented=asked != base)
 
 
 def _parameter(bandit: str, key: str, value: Any, known: Iterable[str]) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opelint.arrays import Floats, Ints
-from opelint.lab.bandits.base import Bandit, Problem
+from opelint.lab.bandits.base import Bandit, BanditProblem
 from opelint.lab.bandits.slates import chunks, draw_uniform, groups, take_best
 
 
@@ -15,7 +15,7 @@ class LinearEpsilonGreedy(Bandit):
 
     context = "user"
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, epsilon: float) -> None:
+    def __init__(self, problem: BanditProblem, rng: np.random.Generator, epsilon: float) -> None:
         super().__init__(problem, rng)
         self.epsilon = epsilon
         width = problem.features.shape[1]

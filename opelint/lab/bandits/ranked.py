@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from opelint.arrays import Floats, Ints
-from opelint.lab.bandits.base import CountingBandit, Problem
+from opelint.lab.bandits.base import BanditProblem, CountingBandit
 from opelint.lab.bandits.slates import draw_places
 
 NEWTON_STEPS = 6
@@ -42,7 +42,7 @@ class Random(RankedBandit):
 class EpsilonGreedy(RankedBandit):
     """Untried actions first, then the best means; a random slate with probability `epsilon`."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, epsilon: float) -> None:
+    def __init__(self, problem: BanditProblem, rng: np.random.Generator, epsilon: float) -> None:
         super().__init__(problem, rng)
         self.epsilon = epsilon
 
@@ -53,7 +53,7 @@ class EpsilonGreedy(RankedBandit):
 class ExploreThenCommit(RankedBandit):
     """Actions seen fewer than `min_n` times first, the least seen leading; then the best means."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, min_n: float) -> None:
+    def __init__(self, problem: BanditProblem, rng: np.random.Generator, min_n: float) -> None:
         super().__init__(problem, rng)
         self.min_n = min_n
 

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import betaln
 
 from opelint.arrays import Floats, Ints
-from opelint.lab.bandits.base import CountingBandit, Problem
+from opelint.lab.bandits.base import BanditProblem, CountingBandit
 from opelint.lab.bandits.slates import chunks, take_best
 
-BELOW_BAR = -1.0
-# Past this chance of clearing the bar, it is cheaper to draw an action for everybody.
+BELOW_CUTOFF = -1.0
+# Past this chance of clearing the cutoff, it is cheaper to draw an action for everybody.
 LIKELY = 0.3
 
 
@@ -21,7 +21,7 @@ class Thompson(CountingBandit):
 
     def __init__(
         self,
-        problem: Problem,
+        problem: BanditProblem,
         rng: np.random.Generator,
         alpha: float | Floats,
         beta: float | Floats,
@@ -37,50 +37,52 @@ class Thompson(CountingBandit):
         return np.concatenate([self.queue(users[part])(0) for part in parts])
 
     def queue(self, users: Ints) -> Callable[[int], Ints]:
-        return _Draws(self, len(users)).slates
+        return _PosteriorDraws(self, len(users)).slates
 
 
-class _Draws:
+class _PosteriorDraws:
     """A users x actions matrix of posterior draws, of which only those that matter are made.
 
-    A draw below a bar that a whole slate clears cannot change that slate, so it is enough to
-    know that it is below. The slates have exactly the law of the full matrix, wherever the bar
-    lies; a good bar only saves time.
+    A draw below a cutoff that a whole slate clears cannot change that slate, so it is enough to
+    know that it is below. The slates have exactly the law of the full matrix, wherever the cutoff
+    lies; a good cutoff only saves time.
     """
 
     def __init__(self, bandit: Thompson, users: int) -> None:
         self.bandit, self.rng = bandit, bandit.rng
         self.shown = bandit.shown.copy()
         alpha, beta = bandit.posterior()
-        trial = np.sort(self.rng.beta(alpha, beta))
+        pilot = np.sort(self.rng.beta(alpha, beta))
         with_margin = 2 * bandit.problem.slots + 8
-        self.bar = float(np.clip(trial[-with_margin:][0], 1e-9, 1 - 1e-9))
-        self.values = np.full((users, len(alpha)), BELOW_BAR)
+        self.cutoff = float(np.clip(pilot[-with_margin:][0], 1e-9, 1 - 1e-9))
+        self.values = np.full((users, len(alpha)), BELOW_CUTOFF)
         likely = self._draw_unlikely(alpha, beta)
         self.values[:, likely] = self.rng.beta(alpha[likely], beta[likely], (users, len(likely)))
 
     def _draw_unlikely(self, alpha: Floats, beta: Floats) -> Ints:
-        """Draw the values above the bar by rejection; return the actions too likely for that.
+        """Draw the values above the cutoff by rejection; return the actions too likely for that.
 
-        In y = −log(1 − x) the density is `x^(α−1)·exp(−βy)/B(α, β)`. Above the bar it lies under
+        In y = −log(1 − x) the density is `x^(α−1)·exp(−βy)/B(α, β)`. Above the cutoff it lies under
         an exponential curve of area `mass`. A cell gets a proposal from that curve with
         probability `mass`, and keeps it with the ratio of density to curve.
         """
-        bar, users = self.bar, len(self.values)
-        growth = np.maximum(alpha - 1, 0) * (1 - bar) / bar
+        cutoff, users = self.cutoff, len(self.values)
+        growth = np.maximum(alpha - 1, 0) * (1 - cutoff) / cutoff
         decay = beta - growth
-        height = np.exp((alpha - 1) * np.log(bar) + beta * np.log1p(-bar) - betaln(alpha, beta))
+        height = np.exp(
+            (alpha - 1) * np.log(cutoff) + beta * np.log1p(-cutoff) - betaln(alpha, beta)
+        )
         is_unlikely = height < LIKELY * decay
         unlikely = is_unlikely.nonzero()[0]
         mass = height[unlikely] / decay[unlikely]
-        # Poisson many darts hit each cell independently; the last dart in a cell counts.
+        # Each cell gets an independent Poisson number of proposals, of which the last counts.
         actions = unlikely.repeat(self.rng.poisson(-users * np.log1p(-mass)))
-        darts = len(actions)
-        excess = self.rng.standard_exponential(darts) / decay[actions]
-        values = bar - (1 - bar) * np.expm1(-excess)
-        log_ratio = (alpha[actions] - 1) * np.log(values / bar) - growth[actions] * excess
-        values[self.rng.standard_exponential(darts) < -log_ratio] = BELOW_BAR
-        self.values[self.rng.integers(users, size=darts), actions] = values
+        proposals = len(actions)
+        excess = self.rng.standard_exponential(proposals) / decay[actions]
+        values = cutoff - (1 - cutoff) * np.expm1(-excess)
+        log_ratio = (alpha[actions] - 1) * np.log(values / cutoff) - growth[actions] * excess
+        values[self.rng.standard_exponential(proposals) < -log_ratio] = BELOW_CUTOFF
+        self.values[self.rng.integers(users, size=proposals), actions] = values
         return np.flatnonzero(~is_unlikely)
 
     def slates(self, place: int) -> Ints:
@@ -90,16 +92,16 @@ class _Draws:
             waiting[:, action] = self.rng.beta(alpha[action], beta[action], len(waiting))
             self.shown[action] = self.bandit.shown[action]
         slates = take_best(waiting.copy(), slots)
-        short = (waiting[np.arange(len(waiting)), slates[:, -1]] < self.bar).nonzero()[0]
+        short = (waiting[np.arange(len(waiting)), slates[:, -1]] < self.cutoff).nonzero()[0]
         if len(short):
-            waiting[short] = complete = self._draw_below_bar(waiting[short], alpha, beta)
+            waiting[short] = complete = self._draw_below_cutoff(waiting[short], alpha, beta)
             slates[short] = take_best(complete, slots)
         return slates
 
-    def _draw_below_bar(self, values: Floats, alpha: Floats, beta: Floats) -> Floats:
-        users, actions = (values == BELOW_BAR).nonzero()
+    def _draw_below_cutoff(self, values: Floats, alpha: Floats, beta: Floats) -> Floats:
+        users, actions = (values == BELOW_CUTOFF).nonzero()
         while len(users):
             values[users, actions] = draws = self.rng.beta(alpha[actions], beta[actions])
-            too_high = draws >= self.bar
+            too_high = draws >= self.cutoff
             users, actions = users[too_high], actions[too_high]
         return values

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from opelint.errors import OpelintError
-from opelint.lab.bandits.config import RANDOM, Recipe, parse_bandits
+from opelint.lab.bandits.config import RANDOM, BanditConfig, parse_bandits
 from opelint.lab.bandits.priors import prior_paths
 from opelint.lab.carousel.export import FILES, TRUTH, Export, export, freeze
-from opelint.lab.carousel.performance import Performance, performance, tally
+from opelint.lab.carousel.performance import Performance, performance, sum_run
 from opelint.lab.carousel.simulator import Carousel, Visits, open_carousel
 from opelint.lab.folders import check_folder
-from opelint.lab.result import Result, narrow
+from opelint.lab.result import LabResult, first_interval_only
 from opelint.options.lab import SimulateOptions
 from opelint.progress import advance
 from opelint.render.grid import Cell, Table, figures, span
@@ -74,7 +74,7 @@ class World:
 
 
 @dataclass(frozen=True)
-class Simulation(Result):
+class Simulation(LabResult):
     world: World
     seed: int
     bandits: dict[str, Performance]
@@ -82,7 +82,7 @@ class Simulation(Result):
 
     def write(self, page: Page) -> None:
         page.paragraph(self.world.describe())
-        page.table(narrow(performance_table(self.bandits, seeds=1)))
+        page.table(first_interval_only(performance_table(self.bandits, seeds=1)))
         if self.export:
             page.heading(f"Exported {count(self.export.rows, 'row')}; {TRUTH} has the true values")
 
@@ -93,22 +93,22 @@ class Simulation(Result):
 def simulate(bandit: str | Iterable[str] = (), **options: Any) -> Simulation:
     """Run bandits, and always the random one, on Deezer's carousel or a synthetic one."""
     settings = SimulateOptions.parse({"bandit": bandit, **options})
-    recipes = with_baseline(parse_bandits(settings.bandit))
-    logger = _logger(settings, recipes)
+    configs = with_baseline(parse_bandits(settings.bandit))
+    logger = _logger(settings, configs)
     carousel = open_carousel(settings)
-    for recipe in recipes:
-        recipe.check(carousel.problem)
+    for config in configs:
+        config.check(carousel.problem)
     if settings.export:
         _check_export(Path(settings.export), carousel, settings)
-    tallies, frozen = {}, {}
-    for recipe in recipes:
-        learner = recipe.make(carousel.problem, settings.seed)
-        run = watched(carousel.run(learner, settings.seed), recipe, carousel)
-        tallies[recipe.name] = tally(carousel, run)
+    totals, frozen = {}, {}
+    for config in configs:
+        learner = config.make(carousel.problem, settings.seed)
+        run = _with_progress(carousel.run(learner, settings.seed), config, carousel)
+        totals[config.name] = sum_run(carousel, run)
         if settings.export:
-            frozen[recipe.name] = freeze(learner, carousel, np.random.default_rng(settings.seed))
-    world, baseline = World.of(carousel), [tallies[RANDOM]]
-    results = {name: performance([own], baseline, world.visits) for name, own in tallies.items()}
+            frozen[config.name] = freeze(learner, carousel, np.random.default_rng(settings.seed))
+    world, baseline = World.of(carousel), [totals[RANDOM]]
+    results = {name: performance([own], baseline, world.visits) for name, own in totals.items()}
     exported = None
     if settings.export:
         writer = frozen[logger] if logger else None
@@ -116,33 +116,35 @@ def simulate(bandit: str | Iterable[str] = (), **options: Any) -> Simulation:
     return Simulation(world, settings.seed, results, exported)
 
 
-def with_baseline(recipes: list[Recipe]) -> list[Recipe]:
+def with_baseline(configs: list[BanditConfig]) -> list[BanditConfig]:
     (random,) = parse_bandits([RANDOM])
-    if any(recipe.name == RANDOM and recipe != random for recipe in recipes):
+    if any(config.name == RANDOM and config != random for config in configs):
         raise OpelintError(f"the name '{RANDOM}' is kept for the baseline. Choose another.")
-    return [random, *(recipe for recipe in recipes if recipe.name != RANDOM)]
+    return [random, *(config for config in configs if config.name != RANDOM)]
 
 
-def watched(run: Iterable[Visits], recipe: Recipe, carousel: Carousel) -> Iterator[Visits]:
+def _with_progress(
+    run: Iterable[Visits], config: BanditConfig, carousel: Carousel
+) -> Iterator[Visits]:
     for done, visits in enumerate(run, 1):
-        advance(f"Simulating {recipe.name}", done, carousel.options.batches)
+        advance(f"Simulating {config.name}", done, carousel.options.batches)
         yield visits
 
 
-def _logger(settings: SimulateOptions, recipes: list[Recipe]) -> str | None:
-    """The logger's name among `recipes`, to which it is added if need be."""
+def _logger(settings: SimulateOptions, configs: list[BanditConfig]) -> str | None:
+    """The logger's name among `configs`, to which it is added if need be."""
     if settings.logger is None:
         return None
     if not settings.export:
         raise OpelintError("--logger writes the log of --export. Give --export DIR too.")
-    names = [recipe.name for recipe in recipes]
+    names = [config.name for config in configs]
     if settings.logger in names:
         return None if settings.logger == RANDOM else settings.logger
     logger, *others = parse_bandits([settings.logger])
     if others:
         raise OpelintError("--logger names one bandit.")
     if logger.name not in names:
-        recipes.append(logger)
+        configs.append(logger)
     return logger.name
 
 

@@ -42,7 +42,7 @@ class Export:
 
 
 @dataclass(frozen=True)
-class Frozen:
+class FrozenPolicy:
     context: str
     keys: Ints
     """Each user's row of `pool`."""
@@ -63,12 +63,12 @@ class Frozen:
         return times.sort(*cells)
 
 
-def freeze(bandit: Bandit, carousel: Carousel, rng: np.random.Generator) -> Frozen:
+def freeze(bandit: Bandit, carousel: Carousel, rng: np.random.Generator) -> FrozenPolicy:
     segments, actions = carousel.population.segments, carousel.problem.actions
     if isinstance(bandit, Random):
         # Every rotation of the catalogue: exactly uniform, which a drawn pool would not be.
         rotations = (np.arange(actions)[:, None] + np.arange(carousel.sure_slots)) % actions
-        return Frozen(bandit.context, np.zeros_like(segments), rotations[None])
+        return FrozenPolicy(bandit.context, np.zeros_like(segments), rotations[None])
     keys, slates = {
         "none": (np.zeros_like(segments), POOL_SLATES),
         "segment": (segments, min(POOL_SLATES, -(-SEGMENT_POOL_SLATES // (segments.max() + 1)))),
@@ -76,13 +76,13 @@ def freeze(bandit: Bandit, carousel: Carousel, rng: np.random.Generator) -> Froz
     }[bandit.context]
     _, members = np.unique(keys, return_index=True)
     pool = carousel.display(bandit.choose(members.repeat(slates)), rng)[:, : carousel.sure_slots]
-    return Frozen(bandit.context, keys, pool.reshape(len(members), slates, -1).copy())
+    return FrozenPolicy(bandit.context, keys, pool.reshape(len(members), slates, -1).copy())
 
 
 def export(
     carousel: Carousel,
-    candidates: Mapping[str, Frozen],
-    logger: Frozen | None,
+    candidates: Mapping[str, FrozenPolicy],
+    logger: FrozenPolicy | None,
     options: SimulateOptions,
     folder: Path,
 ) -> Export:
@@ -110,7 +110,7 @@ def export(
     return Export(str(folder / LOG), list(map(str, files)), len(log), logger_value, values)
 
 
-def _value(frozen: Frozen, carousel: Carousel, by_segment: Floats) -> float:
+def _value(frozen: FrozenPolicy, carousel: Carousel, by_segment: Floats) -> float:
     population = carousel.population
     if frozen.context == "user":
         return float(population.chances(frozen.keys, frozen.pool[:, 0]).mean())
@@ -121,7 +121,7 @@ def _value(frozen: Frozen, carousel: Carousel, by_segment: Floats) -> float:
     return float(np.array(means)[population.segments].mean())
 
 
-def _log(carousel: Carousel, logger: Frozen | None, options: SimulateOptions) -> pl.DataFrame:
+def _log(carousel: Carousel, logger: FrozenPolicy | None, options: SimulateOptions) -> pl.DataFrame:
     """Only the slots that are always seen: a later one is seen because it, or one after it, is
     clicked, so its rows would overstate every action."""
     rng = np.random.default_rng([options.seed, 1])
@@ -156,7 +156,9 @@ def _log(carousel: Carousel, logger: Frozen | None, options: SimulateOptions) ->
     return log.with_columns(propensity=(1 - share) * own + share / actions)
 
 
-def _policy(frozen: Frozen, carousel: Carousel, log: pl.DataFrame) -> tuple[str, pl.DataFrame]:
+def _policy(
+    frozen: FrozenPolicy, carousel: Carousel, log: pl.DataFrame
+) -> tuple[str, pl.DataFrame]:
     """The log's column that the policy is keyed by, and its table."""
     table = frozen.table()
     if frozen.context == "user":

@@ -17,7 +17,7 @@ RESAMPLES = 1_000
 
 
 @dataclass(frozen=True)
-class Tally:
+class RunTotals:
     """The sums of one run. The first two rows of each are slots seen and clicks."""
 
     batches: Floats
@@ -44,7 +44,7 @@ class Performance:
     """The streams lost, in expectation, by not giving every user their own best carousel."""
 
 
-def tally(carousel: Carousel, run: Iterable[Visits]) -> Tally:
+def sum_run(carousel: Carousel, run: Iterable[Visits]) -> RunTotals:
     size, playlists = carousel.options.batch_users, carousel.problem.actions
     bucket_count = min(BUCKETS, size * carousel.options.batches)
     batches, buckets, actions = [], np.zeros((2, bucket_count)), np.zeros((2, playlists))
@@ -55,10 +55,12 @@ def tally(carousel: Carousel, run: Iterable[Visits]) -> Tally:
             sums[1] += np.bincount(places[visits.clicks], minlength=sums.shape[1])
         streams = len(np.unique(visits.visit[visits.clicks]))
         batches.append([len(bucket), visits.clicks.sum(), streams, visits.regret])
-    return Tally(np.array(batches).T, buckets, actions)
+    return RunTotals(np.array(batches).T, buckets, actions)
 
 
-def performance(runs: Sequence[Tally], baselines: Sequence[Tally], visits: int) -> Performance:
+def performance(
+    runs: Sequence[RunTotals], baselines: Sequence[RunTotals], visits: int
+) -> Performance:
     """`baselines` are the random bandit's runs with the same seeds.
 
     One run's intervals resample its visits, and so hold for the path that its learning took.

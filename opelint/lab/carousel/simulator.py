@@ -8,7 +8,7 @@ import polars as pl
 
 from opelint.arrays import Bools, Floats, Ints
 from opelint.errors import OpelintError
-from opelint.lab.bandits.base import Bandit, Problem
+from opelint.lab.bandits.base import Bandit, BanditProblem
 from opelint.lab.bandits.priors import prior_for
 from opelint.lab.carousel.population import Population, load_population
 from opelint.options.lab import CarouselOptions
@@ -36,7 +36,7 @@ class Visits:
 class Carousel:
     options: CarouselOptions
     population: Population
-    problem: Problem
+    problem: BanditProblem
     best_chance: Floats
     """Each user's probability of a stream from their own best carousel."""
 
@@ -96,7 +96,7 @@ def open_carousel(options: CarouselOptions) -> Carousel:
     if len(population.users) * actions > MAX_PAIRS:
         raise OpelintError(f"users times playlists must be at most {MAX_PAIRS:,}.")
     prior = prior_for(pl.int_range(actions, eager=True), options)
-    problem = Problem(actions, options.slots, population.users, population.segments, prior)
+    problem = BanditProblem(actions, options.slots, population.users, population.segments, prior)
     everyone = np.arange(len(population.users))
     best = _any_stream(population.chances(everyone, population.best_slates(options.slots)))
     return Carousel(options, population, problem, best)

@@ -13,12 +13,19 @@ from opelint.api.study import Study
 from opelint.arrays import Floats
 from opelint.errors import OpelintError
 from opelint.inputs.writing import write_table
-from opelint.lab.bandits.config import Recipe
+from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.bandits.priors import prior_paths
 from opelint.lab.carousel.command import with_baseline
 from opelint.lab.carousel.simulator import open_carousel
 from opelint.lab.experiment.results import REPORT, Curve, Experiment
-from opelint.lab.experiment.runners import POLICIES, REVIEW, CarouselTrial, LogTrial, Runs, Sums
+from opelint.lab.experiment.runners import (
+    POLICIES,
+    REVIEW,
+    CarouselRunner,
+    ReplayRunner,
+    RewardTotals,
+    Runs,
+)
 from opelint.lab.experiment.spec import Spec, read_spec
 from opelint.lab.experiment.store import Run, discard_unfinished
 from opelint.lab.folders import check_folder, clear_folder
@@ -36,7 +43,7 @@ FILES = (RESULTS, REPORT, REVIEW, POLICIES, CHOICES, COUNTS, REWARDS)
 WINDOWS = 10
 """This many windows of the rolling mean span all the steps."""
 
-Trial = CarouselTrial | LogTrial
+Runner = CarouselRunner | ReplayRunner
 
 
 def experiment(
@@ -49,45 +56,47 @@ def experiment(
     Runs that the folder already holds for the same data, bandit and seed are not repeated.
     """
     settings = ExperimentOptions.parse({"out": out, **options})
-    plan = read_spec(spec, settings)
+    parsed = read_spec(spec, settings)
     if not settings.out:
         raise OpelintError("name the folder for the results with --out.")
     folder = Path(settings.out)
-    trial, recipes, inputs = _open(plan)
-    check_folder(folder, FILES, RUNS, [*plan.paths, *inputs])
+    runner, configs, inputs = _open(parsed)
+    check_folder(folder, FILES, RUNS, [*parsed.paths, *inputs])
 
-    data = trial.fingerprint()
+    data = runner.fingerprint()
     runs = {
-        recipe.name: [Run.within(folder / RUNS, data, recipe, seed) for seed in plan.seeds]
-        for recipe in recipes
+        config.name: [Run.within(folder / RUNS, data, config, seed) for seed in parsed.seeds]
+        for config in configs
     }
     distinct = {run.stem: run for own in runs.values() for run in own}
     waiting = [run for run in distinct.values() if not run.is_finished()]
     discard_unfinished(folder / RUNS)
-    run_all(trial.run, waiting, settings.jobs, "Running bandits")
+    run_all(runner.run, waiting, settings.jobs, "Running bandits")
 
     clear_folder(folder, FILES)
-    sums = {name: [trial.sums(run) for run in own] for name, own in runs.items()}
-    window = -(-len(trial.steps) // WINDOWS)
+    totals = {name: [runner.totals(run) for run in own] for name, own in runs.items()}
+    window = -(-len(runner.steps) // WINDOWS)
     with np.errstate(divide="ignore", invalid="ignore"):
-        curves = {name: _curve(trial, [s.steps for s in own], window) for name, own in sums.items()}
+        curves = {
+            name: _curve(runner, [s.steps for s in own], window) for name, own in totals.items()
+        }
         logged = None
-        if isinstance(trial, LogTrial):
-            logged = _curve(trial, [trial.step_sums(np.ones(len(trial.history)))], window)
-    _write_tables(trial, runs, sums, folder)
+        if isinstance(runner, ReplayRunner):
+            logged = _curve(runner, [runner.step_totals(np.ones(len(runner.history)))], window)
+    _write_tables(runner, runs, totals, folder)
     result = Experiment(
         version=__version__,
-        title=plan.title,
+        title=parsed.title,
         fingerprint=data,
-        seeds=plan.seeds,
-        settings={recipe.name: recipe.to_dict() for recipe in recipes},
-        steps=trial.steps,
+        seeds=parsed.seeds,
+        settings={config.name: config.to_dict() for config in configs},
+        steps=runner.steps,
         window=window,
         curves=curves,
         logged_curve=logged,
         folder=folder,
         reused_runs=len(distinct) - len(waiting),
-        **trial.conclude(runs, folder),
+        **runner.conclude(runs, folder),
     )
     _write_page(result)
     write_text(folder / RESULTS, result.to_json())
@@ -100,38 +109,40 @@ def _write_page(result: Experiment) -> None:
     write_text(result.folder / REPORT, to_html(result))
 
 
-def _open(spec: Spec) -> tuple[Trial, list[Recipe], list[Path]]:
-    """The ground, the bandits to run on it, and the files that it was read from."""
+def _open(spec: Spec) -> tuple[Runner, list[BanditConfig], list[Path]]:
+    """The dataset's runner, the bandits to run, and the files that were read."""
     priors = prior_paths(spec.dataset)
     if isinstance(spec.dataset, CarouselOptions):
-        carousel, recipes = open_carousel(spec.dataset), with_baseline(spec.bandits)
-        for recipe in recipes:
-            recipe.check(carousel.problem)
-        return CarouselTrial(carousel), recipes, [*priors, *carousel.population.paths]
+        carousel, configs = open_carousel(spec.dataset), with_baseline(spec.bandits)
+        for config in configs:
+            config.check(carousel.problem)
+        return CarouselRunner(carousel), configs, [*priors, *carousel.population.paths]
     log = open_replayable(spec.logs, spec.dataset, len(spec.bandits) * len(spec.seeds))
     # A mistake in the options of the final check should show before the runs, not after.
     options = CheckOptions.parse(spec.check)
     Selection(options)
     inputs = [*priors, *Study.open(spec.logs, None, options).paths]
-    return LogTrial(read_history(log, spec.dataset, spec.bandits), spec), spec.bandits, inputs
+    return ReplayRunner(read_history(log, spec.dataset, spec.bandits), spec), spec.bandits, inputs
 
 
-def _curve(trial: Trial, runs: list[Floats], window: int) -> Curve:
+def _curve(runner: Runner, runs: list[Floats], window: int) -> Curve:
     steps = np.mean(runs, axis=0)
     observed, reward = (np.convolve(row, np.ones(window))[: len(row)] for row in steps)
-    return Curve(trial.cumulative(steps).tolist(), (reward / observed).tolist())
+    return Curve(runner.cumulative(steps).tolist(), (reward / observed).tolist())
 
 
-def _write_tables(trial: Trial, runs: Runs, sums: Mapping[str, list[Sums]], folder: Path) -> None:
+def _write_tables(
+    runner: Runner, runs: Runs, totals: Mapping[str, list[RewardTotals]], folder: Path
+) -> None:
     tables: dict[str, list[pl.LazyFrame]] = {CHOICES: [], COUNTS: [], REWARDS: []}
     for name, own in runs.items():
-        for run, done in zip(own, sums[name], strict=True):
+        for run, done in zip(own, totals[name], strict=True):
             (times, earned), (weight, reward) = done.actions, done.steps
-            counts = {"action": trial.action_names, "count": times.astype(int), "reward": earned}
+            counts = {"action": runner.action_names, "count": times.astype(int), "reward": earned}
             parts = {
                 CHOICES: pl.scan_parquet(run.choices, glob=False),
                 COUNTS: pl.LazyFrame(counts),
-                REWARDS: pl.LazyFrame({"step": trial.steps, "weight": weight, "reward": reward}),
+                REWARDS: pl.LazyFrame({"step": runner.steps, "weight": weight, "reward": reward}),
             }
             labels = pl.lit(name).alias("bandit"), pl.lit(run.seed, pl.Int64).alias("seed")
             for file, part in parts.items():

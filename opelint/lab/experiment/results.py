@@ -10,7 +10,7 @@ from opelint.facts.results import Interval, Overlap, Verdict
 from opelint.lab.carousel.command import World, performance_table
 from opelint.lab.carousel.performance import Performance
 from opelint.lab.replay.algorithm import Learning
-from opelint.lab.result import Result, narrow
+from opelint.lab.result import LabResult, first_interval_only
 from opelint.lint.linter import Finding
 from opelint.render.grid import Cell, Table, span, verdict_cell
 from opelint.render.page import Page
@@ -61,7 +61,7 @@ class Judgement:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Experiment(Result):
+class Experiment(LabResult):
     version: str
     title: str
     fingerprint: str
@@ -142,7 +142,7 @@ class Experiment(Result):
         page.paragraph((self.headline(), "bold"))
         page.paragraph(self.describe())
         page.bullets(self.log.notes if self.log else [])
-        page.table(narrow(self.table()))
+        page.table(first_interval_only(self.table()))
         page.blank()
         reused = f"Kept {count(self.reused_runs, 'finished run')}. " * bool(self.reused_runs)
         page.paragraph(f"{reused}The report is {self.folder / REPORT}")

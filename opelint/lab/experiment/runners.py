@@ -1,4 +1,4 @@
-"""The two grounds of an experiment: how a run is made on each, and what is concluded from it."""
+"""For each kind of dataset, how to run a bandit on it and what to conclude from the runs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -13,15 +13,15 @@ from opelint.arrays import Floats
 from opelint.decide.report import Candidate
 from opelint.facts.results import Interval
 from opelint.inputs.writing import write_table
-from opelint.lab.bandits.base import Problem
+from opelint.lab.bandits.base import BanditProblem
 from opelint.lab.bandits.config import RANDOM
 from opelint.lab.carousel.command import World
-from opelint.lab.carousel.performance import Tally, performance, tally
+from opelint.lab.carousel.performance import RunTotals, performance, sum_run
 from opelint.lab.carousel.simulator import Carousel, Visits
 from opelint.lab.experiment.results import Judgement, ReplayedLog
 from opelint.lab.experiment.spec import Spec
 from opelint.lab.experiment.store import Run, fingerprint
-from opelint.lab.replay.algorithm import Choices, learning, play, policy_table
+from opelint.lab.replay.algorithm import Choices, learning, policy_table, replay_bandit
 from opelint.lab.replay.history import History
 from opelint.output import atomic
 
@@ -32,19 +32,19 @@ Runs = Mapping[str, list[Run]]
 
 
 @dataclass(frozen=True)
-class Sums:
+class RewardTotals:
     """One run. Each array has two rows: how often something was observed, and its reward."""
 
     steps: Floats
     actions: Floats
 
 
-def _facts(problem: Problem) -> list[Any]:
+def _facts(problem: BanditProblem) -> list[Any]:
     return [problem.actions, problem.slots, problem.prior]
 
 
 @dataclass(frozen=True)
-class CarouselTrial:
+class CarouselRunner:
     carousel: Carousel
 
     @property
@@ -62,20 +62,20 @@ class CarouselTrial:
         return fingerprint(world, *_facts(self.carousel.problem), *arrays)
 
     def run(self, run: Run) -> None:
-        bandit = run.recipe.make(self.carousel.problem, run.seed)
+        bandit = run.config.make(self.carousel.problem, run.seed)
         batches = _recorded(self.carousel.run(bandit, run.seed), run.choices)
-        run.save(asdict(tally(self.carousel, batches)))
+        run.save(asdict(sum_run(self.carousel, batches)))
 
-    def sums(self, run: Run) -> Sums:
-        done = Tally(**run.load())
-        return Sums(done.batches[:2], done.actions)
+    def totals(self, run: Run) -> RewardTotals:
+        done = RunTotals(**run.load())
+        return RewardTotals(done.batches[:2], done.actions)
 
     def cumulative(self, steps: Floats) -> Floats:
         return np.cumsum(steps[1])
 
     def conclude(self, runs: Runs, folder: Path) -> dict[str, Any]:
         world = World.of(self.carousel)
-        done = {name: [Tally(**run.load()) for run in own] for name, own in runs.items()}
+        done = {name: [RunTotals(**run.load()) for run in own] for name, own in runs.items()}
         bandits = {name: performance(own, done[RANDOM], world.visits) for name, own in done.items()}
         ranking = sorted(bandits, key=lambda name: -bandits[name].mean_reward.estimate)
         return {"world": world, "bandits": bandits, "ranking": ranking}
@@ -97,7 +97,7 @@ def _recorded(batches: Iterator[Visits], path: Path) -> Iterator[Visits]:
 
 
 @dataclass(frozen=True)
-class LogTrial:
+class ReplayRunner:
     history: History
     spec: Spec
 
@@ -119,7 +119,7 @@ class LogTrial:
 
     def run(self, run: Run) -> None:
         history = self.history
-        choices = play(history, run.recipe, run.seed)
+        choices = replay_bandit(history, run.config, run.seed)
         learned = np.zeros(len(history), np.bool_)
         learned[choices.learned] = True
         columns = {"row": history.rows, "action": history.action_names.gather(choices.actions)}
@@ -127,16 +127,18 @@ class LogTrial:
         write_table(pl.DataFrame(columns | {"matched": matched, "learned": learned}), run.choices)
         run.save(vars(choices))
 
-    def sums(self, run: Run) -> Sums:
+    def totals(self, run: Run) -> RewardTotals:
         history, chosen = self.history, Choices(**run.load()).actions
         matched = chosen == history.actions
         actions = [
             np.bincount(chosen, weights, history.problem.actions)
             for weights in (None, matched * history.rewards)
         ]
-        return Sums(self.step_sums(matched / history.propensities), np.array(actions, np.float64))
+        return RewardTotals(
+            self.step_totals(matched / history.propensities), np.array(actions, np.float64)
+        )
 
-    def step_sums(self, weights: Floats) -> Floats:
+    def step_totals(self, weights: Floats) -> Floats:
         weights = weights * self.history.row_weights
         terms = [weights, weights * self.history.rewards]
         return np.add.reduceat(terms, [0, *self.steps[:-1]], axis=1)

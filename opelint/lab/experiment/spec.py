@@ -11,7 +11,7 @@ from typing import Any
 
 from opelint.errors import OpelintError, suggest
 from opelint.estimate.estimators import ESTIMATORS
-from opelint.lab.bandits.config import Recipe, parse_bandits
+from opelint.lab.bandits.config import BanditConfig, parse_bandits
 from opelint.lab.yaml_files import read_yaml
 from opelint.options.check import CANDIDATES, OUTPUT, CheckOptions
 from opelint.options.declare import Options, declared
@@ -40,7 +40,7 @@ class Spec:
     logs: Any
     """`None` for the carousel."""
     dataset: CarouselOptions | HistoryOptions
-    bandits: list[Recipe]
+    bandits: list[BanditConfig]
     seeds: list[int]
     estimators: list[str]
     check: dict[str, Any]
@@ -213,7 +213,7 @@ def _from(folder: Path, value: Any) -> Any:
     return str(folder / Path(value).expanduser()) if is_local else value
 
 
-def _bandits(value: Any) -> list[Recipe]:
+def _bandits(value: Any) -> list[BanditConfig]:
     entries = _as_list(value)
     for entry in entries:
         if not (isinstance(entry, str) or (isinstance(entry, Mapping) and "kind" in entry)):

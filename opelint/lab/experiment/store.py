@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from opelint import __version__
-from opelint.lab.bandits.config import Recipe
+from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.folders import clear_folder
 from opelint.output import atomic
 
@@ -44,15 +44,15 @@ def discard_unfinished(folder: Path) -> None:
 class Run:
     """One bandit with one seed."""
 
-    recipe: Recipe
+    config: BanditConfig
     seed: int
     stem: Path
 
     @classmethod
-    def within(cls, folder: Path, data: str, recipe: Recipe, seed: int) -> "Run":
+    def within(cls, folder: Path, data: str, config: BanditConfig, seed: int) -> "Run":
         """The bandit's name is left out, so that renaming it costs no work."""
         versions = FORMAT, __version__, np.__version__
-        return cls(recipe, seed, folder / fingerprint(versions, data, recipe.to_dict(), seed))
+        return cls(config, seed, folder / fingerprint(versions, data, config.to_dict(), seed))
 
     @property
     def choices(self) -> Path:

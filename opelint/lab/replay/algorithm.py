@@ -9,13 +9,13 @@ import polars as pl
 from opelint.arrays import Ints
 from opelint.inputs.scan import ROW
 from opelint.lab.bandits.base import Bandit
-from opelint.lab.bandits.config import Recipe
+from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.replay.history import History
 from opelint.progress import advance
 
 QUEUE_ROWS = 256
 PROGRESS_ROWS = 65_536
-NEVER = -1
+REJECTED = -1
 
 
 @dataclass(frozen=True)
@@ -36,24 +36,25 @@ class Choices:
     """The rows that it learned from."""
 
 
-def play(history: History, recipe: Recipe, seed: int) -> Choices:
-    kept = np.random.default_rng(seed).random(len(history)) < history.keep
-    teaches = np.where(kept, history.actions, NEVER)
+def replay_bandit(history: History, config: BanditConfig, seed: int) -> Choices:
+    accepted = np.random.default_rng(seed).random(len(history)) < history.acceptance
+    to_match = np.where(accepted, history.actions, REJECTED)
     chosen, done = np.empty(len(history), np.int64), 0
-    for bandit, rows in recipe.make(history.problem, seed).learners(np.arange(len(history))):
-        for stretch, actions in _follow(bandit, history, rows, teaches[rows]):
+    for bandit, rows in config.make(history.problem, seed).learners(np.arange(len(history))):
+        for stretch, actions in _choose_and_learn(bandit, history, rows, to_match[rows]):
             chosen[stretch] = actions
             done += len(stretch)
             if done % PROGRESS_ROWS < len(stretch) or done == len(history):
-                advance(f"Replaying {recipe.name}", done, len(history))
-    return Choices(chosen, np.flatnonzero(chosen == teaches))
+                advance(f"Replaying {config.name}", done, len(history))
+    return Choices(chosen, np.flatnonzero(chosen == to_match))
 
 
-def _follow(
-    bandit: Bandit, history: History, rows: Ints, teaches: Ints
+def _choose_and_learn(
+    bandit: Bandit, history: History, rows: Ints, to_match: Ints
 ) -> Iterator[tuple[Ints, Ints]]:
     """Yield stretches of `rows` with the bandit's choices for them.
 
+    `to_match` is each row's logged action, or `REJECTED` if the row cannot be learned from.
     A bandit changes only at a match, which is rare. So it chooses for a whole queue of rows,
     and those choices stand up to the row where the first match becomes known.
     """
@@ -69,13 +70,13 @@ def _follow(
         while now < stop:
             picks = slates_from(now - start)[places[: stop - now], slots[now:stop]]
             chosen[now:stop] = picks
-            if due == nothing_due and len(matches := (picks == teaches[now:stop]).nonzero()[0]):
+            if due == nothing_due and len(matches := (picks == to_match[now:stop]).nonzero()[0]):
                 match = now + int(matches[0])
                 due = int(known_from[match])
             now = min(due, stop)
             if now == due:
-                lessons = match + (chosen[match:due] == teaches[match:due]).nonzero()[0]
-                bandit.learn(rows[lessons], chosen[lessons], rewards[lessons])
+                matched = match + (chosen[match:due] == to_match[match:due]).nonzero()[0]
+                bandit.learn(rows[matched], chosen[matched], rewards[matched])
                 due = nothing_due
         yield rows[start:stop], chosen[start:stop]
 

@@ -15,9 +15,9 @@ from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.lab.bandits.config import parse_bandits
 from opelint.lab.bandits.priors import prior_paths
-from opelint.lab.replay.algorithm import Learning, learning, play, policy_table
+from opelint.lab.replay.algorithm import Learning, learning, policy_table, replay_bandit
 from opelint.lab.replay.history import read_history
-from opelint.lab.result import Result
+from opelint.lab.result import LabResult
 from opelint.options.config import parse_options
 from opelint.options.declare import declared
 from opelint.options.lab import HistoryOptions, ReplayOptions
@@ -30,7 +30,7 @@ MAX_CHOICES = 500_000_000
 
 
 @dataclass(frozen=True)
-class Replay(Result):
+class Replay(LabResult):
     source: str
     used_rows: int
     actions: int
@@ -60,13 +60,15 @@ class Replay(Result):
 def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Replay:
     """Run bandits over a log in time order; `opelint.check(logs, result.policies)` judges them."""
     settings = parse_options(ReplayOptions, {"bandit": bandit, **options})
-    recipes = parse_bandits(settings.bandit)
-    log = open_replayable(logs, settings, len(recipes) * settings.repeats)
+    configs = parse_bandits(settings.bandit)
+    log = open_replayable(logs, settings, len(configs) * settings.repeats)
     if settings.output:
         check_table_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
-    history = read_history(log, settings, recipes)
+    history = read_history(log, settings, configs)
     seeds = range(settings.seed, settings.seed + settings.repeats)
-    runs = {recipe.name: [play(history, recipe, seed) for seed in seeds] for recipe in recipes}
+    runs = {
+        config.name: [replay_bandit(history, config, seed) for seed in seeds] for config in configs
+    }
     policies = policy_table(history, runs)
     if settings.output:
         write_table(policies, Path(settings.output))

@@ -1,4 +1,4 @@
-"""A log as a bandit lives through it: in time order, and as if it were uniformly random."""
+"""A log prepared for replay: in time order, with acceptance probabilities that make it uniform."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,8 @@ from opelint.inputs.columns import recognise, require
 from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log
 from opelint.inputs.table import named
-from opelint.lab.bandits.base import Features, Problem
-from opelint.lab.bandits.config import Recipe
+from opelint.lab.bandits.base import BanditProblem, Features
+from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.bandits.priors import prior_for
 from opelint.lab.numbering import number_ids
 from opelint.models.features import Encoder, Feature, choose_features
@@ -32,7 +32,7 @@ class History:
     """A log's usable rows in time order. To a bandit, row i is user i."""
 
     source: str
-    problem: Problem
+    problem: BanditProblem
     action_names: pl.Series
     rows: Ints
     """Their numbers in the file."""
@@ -41,8 +41,8 @@ class History:
     rewards: Floats
     propensities: Floats
     row_weights: Floats
-    keep: Floats
-    """The chance that a matching row is learned from, which evens out the logger's taste."""
+    acceptance: Floats
+    """Rejection sampling's probability of learning from a row if the bandit matches it."""
     known_from: Ints
     """The first row whose choice may depend on this row's reward."""
     notes: tuple[str, ...]
@@ -51,11 +51,11 @@ class History:
         return len(self.rows)
 
 
-def read_history(log: Log, options: HistoryOptions, recipes: list[Recipe]) -> History:
+def read_history(log: Log, options: HistoryOptions, configs: list[BanditConfig]) -> History:
     if log.table.height > MAX_ROWS:
         raise OpelintError(f"{log.name} has over {MAX_ROWS:,} rows. Replay a shorter period.")
-    segment = _segment_column(log, options, recipes)
-    features = _feature_columns(log, options, recipes)
+    segment = _segment_column(log, options, configs)
+    features = _feature_columns(log, options, configs)
     extra = segment | {feature.alias: feature.column(log.table) for feature in features}
     scan = log.scan(["timestamp", "served_action", "available_actions"], extra)
     whole = Batch(scan.collect(), log.missing_reward)
@@ -73,11 +73,13 @@ def read_history(log: Log, options: HistoryOptions, recipes: list[Recipe]) -> Hi
         for column in ("position", "segment")
     )
     contexts, prior = _contexts(batch, features), prior_for(action_names, options)
-    problem = Problem(len(action_names), int(slots.max()) + 1, contexts, segments, prior)
-    _check_problem(problem, batch, log, recipes)
+    problem = BanditProblem(len(action_names), int(slots.max()) + 1, contexts, segments, prior)
+    _check_problem(problem, batch, log, configs)
 
     row_weights = np.ones(len(batch)) if batch.row_weight is None else batch.row_weight
-    keep, correction = _evening_out(batch, row_weights, problem, log, options.propensity_floor)
+    acceptance, correction = _rejection_sampling(
+        batch, row_weights, problem, log, options.propensity_floor
+    )
     doubtful, doubts = _doubtful_rows(batch, log)
     notes = [*log.table.notes, *correction, *doubts]
     if unusable := len(whole) - len(batch):
@@ -92,14 +94,16 @@ def read_history(log: Log, options: HistoryOptions, recipes: list[Recipe]) -> Hi
         batch.reward,
         batch.propensity,
         row_weights,
-        np.where(doubtful, 0, keep),
+        np.where(doubtful, 0, acceptance),
         _known_from(batch, options.update_every),
         tuple(notes),
     )
 
 
-def _segment_column(log: Log, options: HistoryOptions, recipes: list[Recipe]) -> dict[str, pl.Expr]:
-    segmented = [recipe.name for recipe in recipes if recipe.segmented]
+def _segment_column(
+    log: Log, options: HistoryOptions, configs: list[BanditConfig]
+) -> dict[str, pl.Expr]:
+    segmented = [config.name for config in configs if config.segmented]
     if not segmented:
         return {}
     if options.segment:
@@ -117,8 +121,10 @@ def _segment_column(log: Log, options: HistoryOptions, recipes: list[Recipe]) ->
     return {"segment": named(column)}
 
 
-def _feature_columns(log: Log, options: HistoryOptions, recipes: list[Recipe]) -> list[Feature]:
-    contextual = [recipe.name for recipe in recipes if recipe.contextual]
+def _feature_columns(
+    log: Log, options: HistoryOptions, configs: list[BanditConfig]
+) -> list[Feature]:
+    contextual = [config.name for config in configs if config.contextual]
     if contextual and not options.features:
         raise OpelintError(f"{contextual[0]} needs features. Name their columns with --features.")
     return choose_features(log, options.features) if contextual else []
@@ -154,7 +160,9 @@ def _check_one_catalogue(batch: Batch, log: Log) -> None:
         )
 
 
-def _check_problem(problem: Problem, batch: Batch, log: Log, recipes: list[Recipe]) -> None:
+def _check_problem(
+    problem: BanditProblem, batch: Batch, log: Log, configs: list[BanditConfig]
+) -> None:
     if problem.actions > MAX_ACTIONS:
         raise OpelintError(
             f"{log.name} has {problem.actions:,} actions, and the limit is {MAX_ACTIONS:,}: a "
@@ -166,49 +174,49 @@ def _check_problem(problem: Problem, batch: Batch, log: Log, recipes: list[Recip
             f"A slate needs an action for each position, and has at most {MAX_SLOTS}."
         )
     outside = (batch.reward < 0) | (batch.reward > 1)
-    for recipe in recipes:
-        recipe.check(problem)
-        if outside.any() and recipe.make(problem, seed=0).needs_unit_rewards:
+    for config in configs:
+        config.check(problem)
+        if outside.any() and config.make(problem, seed=0).needs_unit_rewards:
             first = outside.argmax()
             raise OpelintError(
-                f"{recipe.name} needs rewards from 0 to 1, but row {batch.row[first]:,} of "
+                f"{config.name} needs rewards from 0 to 1, but row {batch.row[first]:,} of "
                 f"{log.name} has {batch.reward[first]:g}. Rescale them, or use an egreedy or "
                 "etc bandit."
             )
 
 
-def _evening_out(
-    batch: Batch, row_weights: Floats, problem: Problem, log: Log, floor: float
+def _rejection_sampling(
+    batch: Batch, row_weights: Floats, problem: BanditProblem, log: Log, floor: float
 ) -> tuple[Floats, list[str]]:
-    """Rejection sampling: a row is kept in proportion to its weight over its propensity.
+    """A row is accepted in proportion to its weight over its propensity.
 
     Every choice of the bandit then has one chance of being observed, as on a uniform log.
     """
-    rarity = row_weights / np.maximum(batch.propensity, floor)
-    keep = rarity / rarity.max()
+    weights = row_weights / np.maximum(batch.propensity, floor)
+    acceptance = weights / weights.max()
     notes = []
     if floored := int(np.sum(batch.propensity < floor)):
         notes.append(
             f"The propensities of {count(floored, 'row')} are below the floor of {floor:g}, so "
             "the bandits learn too little from those choices. `opelint check` is not affected."
         )
-    if keep.min() >= 1 - PROPENSITY_TOLERANCE:
-        return np.ones(len(keep)), notes
-    lessons = np.sum(keep) / problem.actions
-    if lessons < problem.actions and keep.mean() < 0.5:
-        rarest = rarity.argmax()
+    if acceptance.min() >= 1 - PROPENSITY_TOLERANCE:
+        return np.ones(len(acceptance)), notes
+    expected_rows = np.sum(acceptance) / problem.actions
+    if expected_rows < problem.actions and acceptance.mean() < 0.5:
+        heaviest = weights.argmax()
         raise OpelintError(
             f"{log.name} is too far from uniform to replay. Correcting for row "
-            f"{batch.row[rarest]:,} (propensity {figure(batch.propensity[rarest])}) leaves about "
-            f"{figure(lessons, 2)} rows to learn {problem.actions:,} actions from. Use randomised "
+            f"{batch.row[heaviest]:,} (propensity {figure(batch.propensity[heaviest])}) leaves about "
+            f"{figure(expected_rows, 2)} rows to learn {problem.actions:,} actions from. Use randomised "
             f"traffic, or accept some bias with --propensity-floor {0.5 / problem.actions:.1g}."
         )
-    kept = f"The log is not uniform: to correct for that, {percent(keep.mean())} of it can teach."
-    return keep, [kept, *notes]
+    kept = f"The log is not uniform: to correct for that, {percent(acceptance.mean())} of it can teach."
+    return acceptance, [kept, *notes]
 
 
 def _doubtful_rows(batch: Batch, log: Log) -> tuple[Bools, list[str]]:
-    """Rows that get a choice but teach nothing, and what the user should know of them."""
+    """Rows that get a choice but are never learned from, and notes that say why."""
     doubts, notes = {}, []
     if batch.has("served_action"):
         doubts["where another action was served"] = batch.overridden()

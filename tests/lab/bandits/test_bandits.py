@@ -3,27 +3,30 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opelint.lab.bandits.base import Problem
+from opelint.lab.bandits.base import BanditProblem
 from opelint.lab.bandits.config import PAPER
 from opelint.lab.bandits.ranked import kl_upper_bound
 from opelint.lab.bandits.slates import draw_places
 from tests.lab import reference
-from tests.lab.helpers import chance_of_one_law, problem, recipe
+from tests.lab.helpers import bandit_config, chance_of_one_law, problem
 
 EVERY = [*PAPER, "ts_prior", "seg_ts_prior"]
 
 
-def taught(name, world, observations, seed=0):
-    """The product's bandit and the reference, after the same lessons."""
-    ours, plain = recipe(name).make(world, seed), reference.make(recipe(name), world, seed + 1)
+def trained(name, world, observations, seed=0):
+    """The product's bandit and the reference, after the same observations."""
+    ours, plain = (
+        bandit_config(name).make(world, seed),
+        reference.make(bandit_config(name), world, seed + 1),
+    )
     rng = np.random.default_rng(seed)
     users = rng.integers(len(world.segments), size=observations)
     actions = rng.integers(world.actions, size=observations)
     rewards = (rng.random(observations) < 0.1 + 0.3 * actions / world.actions).astype(float)
     for part in np.array_split(np.arange(observations), 3):
         ours.learn(users[part], actions[part], rewards[part])
-    for lesson in zip(users, actions, rewards, strict=True):
-        plain.learn(*lesson)
+    for observation in zip(users, actions, rewards, strict=True):
+        plain.learn(*observation)
     return ours, plain
 
 
@@ -31,7 +34,7 @@ def taught(name, world, observations, seed=0):
 @pytest.mark.parametrize("name", EVERY)
 def test_slates_have_the_law_of_the_reference(name, observations):
     world = problem(actions=5, slots=2, users=4)
-    ours, plain = taught(name, world, observations)
+    ours, plain = trained(name, world, observations)
     few, many = np.arange(2_400) % 4, np.arange(24_000) % 4
     expected = np.array([plain.choose(user) for user in few]) @ [5, 1] + 25 * few
     assert chance_of_one_law(ours.choose(many) @ [5, 1] + 25 * many, expected) > 1e-4
@@ -42,14 +45,14 @@ def test_slates_have_the_law_of_the_reference(name, observations):
 )
 def test_without_chance_slates_equal_the_reference(name):
     world = problem(actions=12, slots=4, users=50)
-    ours, plain = taught(name, world, observations=3_000)
+    ours, plain = trained(name, world, observations=3_000)
     assert ours.choose(np.arange(50)).tolist() == [plain.choose(u).tolist() for u in range(50)]
 
 
 @given(st.sampled_from(EVERY), st.integers(1, 40), st.integers(1, 12), st.integers(0, 60))
 def test_a_slate_holds_distinct_actions(name, actions, slots, observations):
     world = problem(actions, min(slots, actions))
-    slates = taught(name, world, observations)[0].choose(np.arange(30) % 6)
+    slates = trained(name, world, observations)[0].choose(np.arange(30) % 6)
     assert slates.shape == (30, world.slots)
     assert all(len(set(slate) & set(range(actions))) == world.slots for slate in slates.tolist())
 
@@ -61,23 +64,23 @@ def test_a_slate_holds_distinct_actions(name, actions, slots, observations):
 def test_thompson_skips_draws_without_changing_its_law(alpha, beta):
     rng = np.random.default_rng(0)
     prior = np.array([rng.uniform(*alpha, 120), rng.uniform(*beta, 120)])
-    world = Problem(120, 3, np.ones((1, 1), np.float32), np.zeros(1, int), prior)
-    bandit = recipe("ts_prior").make(world, 0)
+    world = BanditProblem(120, 3, np.ones((1, 1), np.float32), np.zeros(1, int), prior)
+    bandit = bandit_config("ts_prior").make(world, 0)
     slates = np.vstack([bandit.choose(np.zeros(300, int)) for _ in range(100)])
     expected = np.argsort(-rng.beta(*prior, (15_000, 120)))
     for slot in range(3):
         assert chance_of_one_law(slates[:, slot], expected[:, slot]) > 1e-4
 
 
-def test_thompson_keeps_its_law_when_lessons_sink_the_leaders_of_a_queue():
+def test_thompson_keeps_its_law_when_updates_sink_the_leaders_of_a_queue():
     """The draws that were skipped as too low must then be made after all."""
     alpha = np.linspace(2, 30, 60)
-    world = Problem(
+    world = BanditProblem(
         60, 2, np.ones((1, 1), np.float32), np.zeros(1, int), np.array([alpha, 90 - alpha])
     )
     sunk, slates = np.arange(30, 60).repeat(500), []
     for seed in range(40):
-        bandit = recipe("ts_prior").make(world, seed)
+        bandit = bandit_config("ts_prior").make(world, seed)
         slates_from = bandit.queue(np.zeros(250, int))
         slates_from(0)
         bandit.learn(np.zeros_like(sunk), sunk, np.zeros(len(sunk)))

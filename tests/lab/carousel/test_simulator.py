@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opelint import OpelintError
-from opelint.lab.carousel.performance import performance, tally
+from opelint.lab.carousel.performance import performance, sum_run
 from opelint.lab.carousel.population import load_population
 from opelint.lab.carousel.simulator import open_carousel, seen_slots
 from opelint.options.lab import CarouselOptions
 from tests.lab import reference
-from tests.lab.helpers import SMALL, recipe
+from tests.lab.helpers import SMALL, bandit_config
 
 
 def carousel(**options):
@@ -73,7 +73,7 @@ def test_shuffle_moves_only_the_slots_that_are_always_seen():
 
 def test_bandits_learn_only_between_batches():
     world = sure_world([0, 0, 0, 1], slots=1, always_seen=1)
-    first, second, *_ = world.run(recipe("egreedy:epsilon=0").make(world.problem, 0), seed=0)
+    first, second, *_ = world.run(bandit_config("egreedy:epsilon=0").make(world.problem, 0), seed=0)
     assert first.clicks.mean() == pytest.approx(0.25, abs=0.05)
     assert second.clicks.all()
 
@@ -88,12 +88,14 @@ def test_whole_runs_agree_with_the_reference(name, cascade):
     sizes = {"slots": 5, "batches": 3, "batch_users": 150}
     world = carousel(playlist_features=playlists, cascade=cascade, shuffle=True, **sizes)
     ours = [
-        tally(world, world.run(recipe(name).make(world.problem, seed), seed)).batches[[0, 1, 3], -1]
+        sum_run(world, world.run(bandit_config(name).make(world.problem, seed), seed)).batches[
+            [0, 1, 3], -1
+        ]
         for seed in range(40)
     ]
     plain = []
     for seed in range(20):
-        bandit = reference.make(recipe(name), world.problem, seed)
+        bandit = reference.make(bandit_config(name), world.problem, seed)
         plain.append([reference.carousel_batch(world, bandit, rng) for _ in range(3)][-1])
     error = np.sqrt(np.var(ours, axis=0) / 40 + np.var(plain, axis=0) / 20)
     assert (np.abs(np.mean(ours, axis=0) - np.mean(plain, axis=0)) <= 3.5 * error).all()
@@ -104,7 +106,7 @@ def test_intervals_cover_the_true_mean_and_ratio(seeds):
     world = sure_world([0.1, 0.2, 0.6], slots=1, always_seen=1, batches=2, batch_users=150)
 
     def run(name, seed):
-        return tally(world, world.run(recipe(name).make(world.problem, seed), seed))
+        return sum_run(world, world.run(bandit_config(name).make(world.problem, seed), seed))
 
     # Half of the greedy bandit's visits come before its first update, and half after.
     truth, covered = (0.3 + 0.6) / 2, []

@@ -10,16 +10,16 @@ import opelint
 from opelint import OpelintError
 from opelint.inputs.log import open_log
 from opelint.lab.bandits.config import PAPER
-from opelint.lab.replay.algorithm import play
+from opelint.lab.replay.algorithm import replay_bandit
 from opelint.lab.replay.history import read_history
 from opelint.options.lab import HistoryOptions
 from tests.lab import reference
-from tests.lab.helpers import chance_of_one_law, recipe, uniform_log
+from tests.lab.helpers import bandit_config, chance_of_one_law, uniform_log
 
 
 def history_of(log, name, **options):
     settings = HistoryOptions.parse({"features": "x", **options})
-    return read_history(open_log(log, settings), settings, [recipe(name)])
+    return read_history(open_log(log, settings), settings, [bandit_config(name)])
 
 
 def choices(log, name, **options):
@@ -32,8 +32,8 @@ def test_every_choice_is_the_best_by_the_references_knowledge_at_that_row(name):
         reward=np.random.default_rng(0).random(700)
     )
     history = history_of(log, name)
-    chosen = play(history, recipe(name), seed=0).actions
-    plain = reference.make(recipe(name), history.problem, seed=0)
+    chosen = replay_bandit(history, bandit_config(name), seed=0).actions
+    plain = reference.make(bandit_config(name), history.problem, seed=0)
     for row, action in enumerate(chosen):
         # Ties are broken at random, so the reference is asked until it agrees.
         assert any(plain.choose(row)[history.slots[row]] == action for _ in range(200))
@@ -44,11 +44,13 @@ def test_every_choice_is_the_best_by_the_references_knowledge_at_that_row(name):
 @pytest.mark.parametrize("name", ["ts_naive", "seg_egreedy_explore", "lin_egreedy_explore"])
 def test_choices_have_the_law_of_a_row_by_row_replay(name):
     history = history_of(uniform_log(rows=60, actions=3, slots=2), name)
-    ours = np.array([play(history, recipe(name), seed).actions for seed in range(300)])
+    ours = np.array(
+        [replay_bandit(history, bandit_config(name), seed).actions for seed in range(300)]
+    )
     rows = history.actions, history.slots, history.rewards
     plain = np.array(
         [
-            reference.replay(reference.make(recipe(name), history.problem, s), *rows)
+            reference.replay(reference.make(bandit_config(name), history.problem, s), *rows)
             for s in range(300)
         ]
     )
@@ -102,7 +104,7 @@ def test_rows_are_replayed_by_time_and_keep_their_numbers():
 
 
 @pytest.mark.parametrize("skew", ["propensity", "row_weight"])
-def test_a_skewed_log_teaches_what_a_uniform_one_would(skew):
+def test_rejection_sampling_learns_from_a_skewed_log_as_from_a_uniform_one(skew):
     """Action 0 pays where x is 1, which is half of the users but most of its rows."""
     rng = np.random.default_rng(0)
     x = rng.integers(2, size=40_000)
@@ -122,7 +124,7 @@ def test_a_skewed_log_teaches_what_a_uniform_one_would(skew):
     assert choices(uncorrected, "etc:min_n=300", propensity_floor=1)[-1] == 0
 
 
-def test_doubtful_rows_are_counted_and_teach_nothing():
+def test_doubtful_rows_are_counted_and_not_learned_from():
     row = pl.int_range(pl.len())
     log = uniform_log(rows=300).with_columns(
         pl.when(row >= 5).then("reward"),
