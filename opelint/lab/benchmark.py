@@ -27,8 +27,8 @@ from opelint.options.check import MIN_RESAMPLES, ModelOptions
 from opelint.options.config import parse_options
 from opelint.options.lab import BenchmarkOptions, values_of
 from opelint.options.log import LogOptions
-from opelint.render.grid import Cell, Table, figures, inline, span
-from opelint.render.page import Page
+from opelint.render.tables import Cell, DisplayTable, figures, inline, interval_cell
+from opelint.render.text_page import TextPage
 from opelint.words import count, percent, quoted
 
 THOMPSON_DRAWS = 100_000
@@ -66,10 +66,12 @@ class Benchmark(LabResult):
     """The linter's headline for the target."""
     scores: list[EstimatorAccuracy]
 
-    def write(self, page: Page) -> None:
-        page.paragraph(f"'{self.target}' earned {inline(span(self.truth))} in {self.target_log}.")
+    def write(self, page: TextPage) -> None:
         page.paragraph(
-            f"From {self.log} the linter gives it {inline(span(self.value))}, and the verdict "
+            f"'{self.target}' earned {inline(interval_cell(self.truth))} in {self.target_log}."
+        )
+        page.paragraph(
+            f"From {self.log} the linter gives it {inline(interval_cell(self.value))}, and the verdict "
             f"'{self.verdict}'. {self.reason}"
         )
         rows = [
@@ -83,7 +85,9 @@ class Benchmark(LabResult):
             "closest by luck.",
             f"The reward model is {self.model}.",
         ]
-        page.table(Table("Estimators", ["Estimator", "Estimate", "Relative error"], rows, notes))
+        page.table(
+            DisplayTable("Estimators", ["Estimator", "Estimate", "Relative error"], rows, notes)
+        )
 
 
 def benchmark(logs: Source, target_logs: Source, **options: Any) -> Benchmark:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from opelint.render.escaping import printable
-from opelint.render.grid import Table
-from opelint.render.page import GAP, Page
 from opelint.render.plain import to_json, to_plain
+from opelint.render.tables import DisplayTable
+from opelint.render.text_page import GAP, TextPage
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class LabResult(ABC):
     format: int = field(default=1, kw_only=True)
 
     @abstractmethod
-    def write(self, page: Page) -> None: ...
+    def write(self, page: TextPage) -> None: ...
 
     def next_command(self) -> list[str]:
         """The arguments of the command that the text leads up to, if there is one."""
@@ -32,7 +32,7 @@ class LabResult(ABC):
         return to_json(self)
 
     def to_text(self, styled: bool = False) -> str:
-        self.write(page := Page())
+        self.write(page := TextPage())
         text = page.styled() if styled else page.plain()
         if command := self.next_command():
             # On one line, however long, so that it can be copied.
@@ -46,7 +46,7 @@ class LabResult(ABC):
         return self.to_text()
 
 
-def first_interval_only(table: Table) -> Table:
+def first_interval_only(table: DisplayTable) -> DisplayTable:
     """Without the intervals of the later figures, so that it fits in 80 columns."""
     kept = table.labels + 1
     rows = [[*row[:kept], *(replace(cell, detail="") for cell in row[kept:])] for row in table.rows]

@@ -14,9 +14,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from opelint.decide.report import Candidate, Report
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.results import Bin, Contribution, Driver, OracleFacts
-from opelint.render import digest, svg
-from opelint.render.grid import MARKS, chance
+from opelint.render import svg, wording
 from opelint.render.outcome_tables import place
+from opelint.render.tables import MARKS, chance
 from opelint.words import figure
 
 MOST_ROWS = 12
@@ -49,7 +49,7 @@ def charts(report: Report) -> dict[str, Chart]:
 
     if not report.log.used_rows:
         return drawn
-    policies = digest.in_order(report)
+    policies = wording.in_order(report)
     if bars := _positive(report.log.propensities.histogram):
         caption = "Rows with a small propensity can get a large weight."
         add("propensities", "Logged propensities", caption, partial(_propensities, bars))
@@ -69,7 +69,7 @@ def charts(report: Report) -> dict[str, Chart]:
         caption = "DR is the model's value plus a correction from the log." + _of(shown, modelled)
         draw = partial(_decomposition, shown)
         add("decomposition", "What DR is made of", caption, draw, len(shown) + 2)
-    if (trusted := digest.trusted(policies)) and (parts := trusted[0].drivers):
+    if (trusted := wording.trusted(policies)) and (parts := trusted[0].drivers):
         title = f"Where the lift of '{trusted[0].name}' comes from"
         draw = partial(_contributions, parts, "Part in the lift")
         add("drivers", title, "The actions with the largest parts.", draw, len(parts))

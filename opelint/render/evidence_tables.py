@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from opelint.decide.report import Candidate, Report
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.results import Bin, Interval, LogFacts, OracleFacts
-from opelint.render.grid import Cell, Table, chance, figures, share_of, span
+from opelint.render.tables import Cell, DisplayTable, chance, figures, interval_cell, share_of
 from opelint.words import figure, quoted
 
 STRUCK = "Figures of untrusted candidates are for diagnosis only: decide nothing from them."
 
 
-def overlap(policies: Sequence[Candidate]) -> Table:
+def overlap(policies: Sequence[Candidate]) -> DisplayTable:
     rows = []
     for policy in policies:
         weights = policy.weights
@@ -23,10 +23,10 @@ def overlap(policies: Sequence[Candidate]) -> Table:
         "A weight w is how many times likelier the candidate is to take a row's action than the "
         "logger was. ESS is the effective sample size, and events the rewards expected in it."
     )
-    return Table("Overlap with the log", headers, rows, [note], labels=2)
+    return DisplayTable("Overlap with the log", headers, rows, [note], labels=2)
 
 
-def estimators(report: Report, policies: Sequence[Candidate]) -> Table:
+def estimators(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     names = [name for name in ESTIMATORS if any(name in each.estimates for each in policies)]
     rows = [
         [Cell(named(policy)), *(_estimate(policy, policy.estimates.get(name)) for name in names)]
@@ -43,10 +43,10 @@ def estimators(report: Report, policies: Sequence[Candidate]) -> Table:
             "actions, not only of the logged one."
         )
     headers = ["Candidate", *(ESTIMATORS[name].label for name in names)]
-    return Table("Estimators", headers, rows, notes)
+    return DisplayTable("Estimators", headers, rows, notes)
 
 
-def decomposition(policies: Sequence[Candidate]) -> Table:
+def decomposition(policies: Sequence[Candidate]) -> DisplayTable:
     rows = [
         [
             Cell(named(policy)),
@@ -63,15 +63,15 @@ def decomposition(policies: Sequence[Candidate]) -> Table:
         "Mean size of a correction",
         "Rows behind it",
     ]
-    return Table("What DR is made of", headers, rows, _struck_note(policies))
+    return DisplayTable("What DR is made of", headers, rows, _struck_note(policies))
 
 
-def tau_sweep(report: Report, policies: Sequence[Candidate]) -> Table:
+def tau_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     curves = [(each, {point.tau: point for point in each.tau_sweep}) for each in policies]
     return _sweep(report, "Switch-DR as tau grows", "Tau", curves)
 
 
-def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> Table:
+def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     curves = [
         (each, {point.shrinkage: point for point in each.shrinkage_sweep})
         for each in policies
@@ -86,23 +86,23 @@ def settling(report: Report) -> str:
     return f"Switch-DR's estimates, widths and ranking settle from tau = {report.settled_tau:g}."
 
 
-def propensities(log: LogFacts) -> Table:
+def propensities(log: LogFacts) -> DisplayTable:
     return _histograms("Rows by propensity", "Propensity", [("Rows", log.propensities.histogram)])
 
 
-def weights(policies: Sequence[Candidate]) -> Table:
+def weights(policies: Sequence[Candidate]) -> DisplayTable:
     columns = [(policy.name, policy.weights.histogram) for policy in policies]
     return _histograms("Rows by weight", "Weight", columns)
 
 
-def oracle_scores(report: Report, oracle: OracleFacts) -> Table:
+def oracle_scores(report: Report, oracle: OracleFacts) -> DisplayTable:
     rows = [
         [
             Cell(ESTIMATORS[name].label),
             *figures(score.mean_absolute_error, score.mean_width),
             Cell(share_of(score.coverage)),
             Cell(chance(score.top1_accuracy)),
-            span(score.spearman),
+            interval_cell(score.spearman),
         ]
         for name, score in oracle.estimators.items()
     ]
@@ -114,12 +114,12 @@ def oracle_scores(report: Report, oracle: OracleFacts) -> Table:
         headers, rows = headers[:-2], [row[:-2] for row in rows]
     if oracle.best_tau is not None:
         notes += [f"This oracle favours tau = {oracle.best_tau:g}.", report.estimates_note]
-    return Table("Estimators against the oracle", headers, rows, notes)
+    return DisplayTable("Estimators against the oracle", headers, rows, notes)
 
 
-def tau_errors(oracle: OracleFacts) -> Table:
+def tau_errors(oracle: OracleFacts) -> DisplayTable:
     rows = [figures(point.tau, point.mean_absolute_error) for point in oracle.tau_errors]
-    return Table("Switch-DR's error as tau grows", ["Tau", "Mean error"], rows)
+    return DisplayTable("Switch-DR's error as tau grows", ["Tau", "Mean error"], rows)
 
 
 def named(policy: Candidate) -> str:
@@ -127,7 +127,11 @@ def named(policy: Candidate) -> str:
 
 
 def _estimate(policy: Candidate, interval: Interval | None) -> Cell:
-    return Cell("n/a") if interval is None else span(interval, struck=policy.verdict == "untrusted")
+    return (
+        Cell("n/a")
+        if interval is None
+        else interval_cell(interval, struck=policy.verdict == "untrusted")
+    )
 
 
 def _struck_note(policies: Sequence[Candidate]) -> list[str]:
@@ -139,17 +143,19 @@ def _sweep(
     title: str,
     parameter: str,
     curves: Sequence[tuple[Candidate, Mapping[float, Interval]]],
-) -> Table:
+) -> DisplayTable:
     swept = [policy for policy, curve in curves if curve]
     rows = [
         [Cell(f"{at:g}"), *(_estimate(policy, curve[at]) for policy, curve in curves if curve)]
         for at in sorted({at for _, curve in curves for at in curve})
     ]
     notes = [*_struck_note(swept), report.estimates_note]
-    return Table(title, [parameter, *map(named, swept)], rows, notes)
+    return DisplayTable(title, [parameter, *map(named, swept)], rows, notes)
 
 
-def _histograms(title: str, measure: str, columns: Sequence[tuple[str, Sequence[Bin]]]) -> Table:
+def _histograms(
+    title: str, measure: str, columns: Sequence[tuple[str, Sequence[Bin]]]
+) -> DisplayTable:
     counts = [{(bar.low, bar.high): bar.rows for bar in bars} for _, bars in columns]
     rows = [
         [
@@ -158,4 +164,4 @@ def _histograms(title: str, measure: str, columns: Sequence[tuple[str, Sequence[
         ]
         for low, high in sorted({ends for column in counts for ends in column})
     ]
-    return Table(title, [measure, *(name for name, _ in columns)], rows)
+    return DisplayTable(title, [measure, *(name for name, _ in columns)], rows)

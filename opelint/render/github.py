@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from opelint.decide.report import Report
-from opelint.render import digest
+from opelint.render import wording
 from opelint.render.escaping import printable
 
 MOST_PER_LEVEL = 10
@@ -14,15 +14,15 @@ MOST_VERDICTS = 12
 def annotations(report: Report) -> str:
     """One for the decision, and one per rule that found a cause."""
     levels: dict[str, list[tuple[str, list[str]]]] = {"notice": [], "error": [], "warning": []}
-    answer = [*digest.answer(report, MOST_VERDICTS), digest.status(report)]
-    levels["error" if digest.unmet_gate(report) else "notice"].append(
+    answer = [*wording.answer(report, MOST_VERDICTS), wording.status(report)]
+    levels["error" if wording.unmet_gate(report) else "notice"].append(
         (report.decision.headline, answer)
     )
-    background = [f"{label}: {text}" for label, text in digest.inputs(report)]
-    background += [f"Not run: {line}" for line in digest.not_run(report)]
+    background = [f"{label}: {text}" for label, text in wording.inputs(report)]
+    background += [f"Not run: {line}" for line in wording.not_run(report)]
     levels["notice"].append(("What was checked", background))
-    for topic in digest.topics(report.findings):
-        levels[topic.severity].append((topic.title, [*topic.lines(), topic.explains()]))
+    for group in wording.group_findings(report.findings):
+        levels[group.severity].append((group.title, [*group.lines(), group.explains()]))
     commands = []
     for level, entries in levels.items():
         if len(entries) > MOST_PER_LEVEL:

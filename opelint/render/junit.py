@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from opelint.decide.report import FAILING, Report
 from opelint.lint.catalogue import all_rules
 from opelint.lint.rule import Rule
-from opelint.render import digest
+from opelint.render import wording
 from opelint.render.escaping import printable
 
 
@@ -24,15 +24,15 @@ def junit(report: Report) -> str:
     skipped = sum(case.find("skipped") is not None for case in cases)
     suite = SubElement(root, "testsuite", totals, skipped=str(skipped))
     suite.extend(cases)
-    _text(suite, "system-out", (f"{label}: {text}" for label, text in digest.inputs(report)))
+    _text(suite, "system-out", (f"{label}: {text}" for label, text in wording.inputs(report)))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _decision(report: Report) -> Element:
     case = Element("testcase", classname="opelint", name="decision")
-    lines = digest.answer(report, len(report.policies))
-    if digest.unmet_gate(report):
+    lines = wording.answer(report, len(report.policies))
+    if wording.unmet_gate(report):
         message = "No candidate is proven better, which --require-better asks for."
         _text(case, "failure", lines, type="require-better", message=message)
     else:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from opelint.lint.rule import Rule
-from opelint.render.page import GAP, STYLES, Page
+from opelint.render.text_page import GAP, STYLES, TextPage
 
 
-def listed(rules: Sequence[Rule]) -> Page:
-    page = Page()
+def listed(rules: Sequence[Rule]) -> TextPage:
+    page = TextPage()
     for rule in rules:
         _title(page, rule)
         page.paragraph(rule.summary, lead=" " * len(f"{rule.code} "))
@@ -16,8 +16,8 @@ def listed(rules: Sequence[Rule]) -> Page:
     return page
 
 
-def explained(rules: Sequence[Rule]) -> Page:
-    page = Page()
+def explained(rules: Sequence[Rule]) -> TextPage:
+    page = TextPage()
     for rule in rules:
         page.blank()
         _title(page, rule)
@@ -38,6 +38,6 @@ def markdown(rules: Sequence[Rule]) -> str:
     return render("rules.md.jinja", rules=rules)
 
 
-def _title(page: Page, rule: Rule) -> None:
+def _title(page: TextPage, rule: Rule) -> None:
     severity = (rule.severity, STYLES[rule.severity])
     page.paragraph((f"{rule.code} {rule.name}", "bold"), " (", severity, ")")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from opelint.decide.report import Report
 from opelint.options.check import MAX_CANDIDATES
-from opelint.render import digest, evidence_tables, outcome_tables
-from opelint.render.grid import MARKS, verdict_cell
+from opelint.render import evidence_tables, outcome_tables, wording
+from opelint.render.tables import MARKS, verdict_cell
 from opelint.render.templating import render
 
 STEP_SUMMARY_BYTES = 2**20
@@ -27,16 +27,16 @@ def html(report: Report) -> str:
 
 
 def _review(template: str, report: Report, most: int, charts: Mapping[str, object]) -> str:
-    tone = digest.TONES[report.decision.outcome]
+    tone = wording.TONES[report.decision.outcome]
     return render(
         template,
         report=report,
-        policies=digest.in_order(report)[:most],
+        policies=wording.in_order(report)[:most],
         most=most,
         charts=charts,
         tone=tone,
         mark=MARKS[tone] if report.policies else "",
-        digest=digest,
+        wording=wording,
         outcomes=outcome_tables,
         evidence=evidence_tables,
         verdict_cell=verdict_cell,

@@ -8,7 +8,7 @@ import pytest
 import opelint
 from opelint.lint.catalogue import all_rules
 from opelint.options.check import MAX_CANDIDATES, MAX_SEGMENTS
-from opelint.render.grid import inline, span
+from opelint.render.tables import inline, interval_cell
 from tests.render import runs
 
 QUESTIONS = [
@@ -73,8 +73,8 @@ def test_tables_hold_the_reports_figures():
 
 def test_an_untrusted_estimate_is_withheld_or_struck_out():
     wild, text = runs.report("four").policies["wild"], runs.rendered("four", "markdown")
-    assert inline(span(wild.value)) not in text
-    snips = span(wild.estimates["snips"])
+    assert inline(interval_cell(wild.value)) not in text
+    snips = interval_cell(wild.estimates["snips"])
     assert text.count(inline(snips)) == text.count(f"~~{inline(snips)}~~") == 1
     assert f"<s>{snips.text}</s>" in runs.rendered("four", "html")
     assert "wild" not in text.partition("## What changed")[2].partition("## How reliable")[0]

@@ -1,14 +1,10 @@
-import math
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import opelint
-from opelint.facts.results import Interval
-from opelint.render.grid import chance, inline, span
+from opelint.render.tables import interval_cell
 from tests.render import runs
 
 
@@ -35,7 +31,7 @@ def test_the_first_screen_tells_the_four_verdicts_apart_without_colour():
 
 
 def test_an_untrusted_estimate_is_only_shown_in_brackets():
-    estimate = span(runs.report("four").policies["wild"].estimates["snips"]).text
+    estimate = interval_cell(runs.report("four").policies["wild"].estimates["snips"]).text
     assert prose("four").count(estimate) == prose("four").count(f"[{estimate}]") == 1
 
 
@@ -91,28 +87,3 @@ def test_colour_changes_nothing_else(monkeypatch, setting, coloured):
     text = runs.report("hostile").to_text(colour=True)
     assert ("\x1b[" in text) == coloured
     assert re.sub(r"\x1b\[[\d;]*m", "", text) == runs.rendered("hostile", "text")
-
-
-@pytest.mark.parametrize(
-    ("interval", "text"),
-    [
-        (Interval(0.07706, 0.07089, 0.08372), "0.0771 (0.0709 to 0.0837)"),
-        (Interval(1000.12, 1000.1, 1000.15), "1,000.12 (1,000.10 to 1,000.15)"),
-        (Interval(0.0, -0.0, 0.0), "0 (0 to 0)"),
-        (Interval(2e-12, 1e-12, 3e-12), "2e-12 (1e-12 to 3e-12)"),
-        (Interval(0.5), "0.500"),
-        (Interval(), "n/a"),
-    ],
-)
-def test_intervals_get_the_decimals_that_they_need(interval, text):
-    assert inline(span(interval)) == text
-
-
-@given(st.floats(1e-6, 1e9), st.floats(1e-5, 0.9))
-def test_the_ends_of_an_interval_never_print_alike(value, share):
-    low, high = span(Interval(value, value * (1 - share), value * (1 + share))).detail.split(" to ")
-    assert low != high
-
-
-def test_a_chance_is_never_certain():
-    assert [chance(share) for share in (0, 0.5, 0.996, math.nan)] == ["<1%", "50%", ">99%", "n/a"]

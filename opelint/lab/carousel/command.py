@@ -17,8 +17,8 @@ from opelint.lab.folders import check_folder
 from opelint.lab.result import LabResult, first_interval_only
 from opelint.options.lab import SimulateOptions
 from opelint.progress import advance
-from opelint.render.grid import Cell, Table, figures, span
-from opelint.render.page import Page
+from opelint.render.tables import Cell, DisplayTable, figures, interval_cell
+from opelint.render.text_page import TextPage
 from opelint.words import count
 
 MAX_EXPORT_ROWS = 50_000_000
@@ -80,7 +80,7 @@ class Simulation(LabResult):
     bandits: dict[str, Performance]
     export: Export | None
 
-    def write(self, page: Page) -> None:
+    def write(self, page: TextPage) -> None:
         page.paragraph(self.world.describe())
         page.table(first_interval_only(performance_table(self.bandits, seeds=1)))
         if self.export:
@@ -159,10 +159,15 @@ def _check_export(folder: Path, carousel: Carousel, settings: SimulateOptions) -
         )
 
 
-def performance_table(bandits: Mapping[str, Performance], seeds: int) -> Table:
+def performance_table(bandits: Mapping[str, Performance], seeds: int) -> DisplayTable:
     ranked = sorted(bandits.items(), key=lambda pair: -pair[1].mean_reward.estimate)
     rows = [
-        [Cell(name), span(own.mean_reward), span(own.relative_value), *figures(own.regret)]
+        [
+            Cell(name),
+            interval_cell(own.mean_reward),
+            interval_cell(own.relative_value),
+            *figures(own.regret),
+        ]
         for name, own in ranked
     ]
     scope = "come from the spread of the seeds" if seeds > 1 else "hold for this one run"
@@ -170,4 +175,4 @@ def performance_table(bandits: Mapping[str, Performance], seeds: int) -> Table:
         "Mean reward is clicks per slot seen. Regret is the streams lost against each user's own "
         f"best carousel. The 95% intervals {scope}."
     ]
-    return Table("Results", ["Bandit", "Mean reward", "Times random", "Regret"], rows, notes)
+    return DisplayTable("Results", ["Bandit", "Mean reward", "Times random", "Regret"], rows, notes)

@@ -12,9 +12,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from opelint.lab.bandits.config import RANDOM, SEGMENTED
 from opelint.lab.experiment.results import Curve, Experiment, Judgement
 from opelint.render import svg
-from opelint.render.digest import TONES
-from opelint.render.grid import MARKS
+from opelint.render.tables import MARKS
 from opelint.render.templating import render
+from opelint.render.wording import TONES
 from opelint.words import count, figure
 
 MOST_LINES = 8

@@ -12,8 +12,8 @@ from opelint.lab.carousel.performance import Performance
 from opelint.lab.replay.algorithm import Learning
 from opelint.lab.result import LabResult, first_interval_only
 from opelint.lint.linter import Finding
-from opelint.render.grid import Cell, Table, span, verdict_cell
-from opelint.render.page import Page
+from opelint.render.tables import Cell, DisplayTable, interval_cell, verdict_cell
+from opelint.render.text_page import TextPage
 from opelint.words import count, figure, listing
 
 REPORT = "report.html"
@@ -99,46 +99,50 @@ class Experiment(LabResult):
         caveat = f" Its interval overlaps with that of {listing(close, most=3)}." * bool(close)
         return f"{best} has the highest mean reward, {times} times that of random.{caveat}"
 
-    def table(self) -> Table:
+    def table(self) -> DisplayTable:
         if self.world:
             return performance_table(cast(dict[str, Performance], self.bandits), len(self.seeds))
         rows = []
         for name, own in self._judged():
             doubted = own.verdict == "untrusted"
             values = (
-                span(value, struck=doubted) for value in (own.mean_reward, own.relative_value)
+                interval_cell(value, struck=doubted)
+                for value in (own.mean_reward, own.relative_value)
             )
             rows.append([Cell(name), verdict_cell(own.verdict), *values])
         headers = ["Bandit", "Verdict", "Mean reward", "Times log"]
         notes = ["Values are the linter's headline, with its 95% interval."]
-        return Table("Results", headers, rows, notes, labels=2)
+        return DisplayTable("Results", headers, rows, notes, labels=2)
 
-    def estimates_table(self) -> Table:
+    def estimates_table(self) -> DisplayTable:
         judged = self._judged()
         used = [ESTIMATORS[name] for name in judged[0][1].estimates]
         rows = [
             [
                 Cell(name),
-                *(span(x, struck=own.verdict == "untrusted") for x in own.estimates.values()),
+                *(
+                    interval_cell(x, struck=own.verdict == "untrusted")
+                    for x in own.estimates.values()
+                ),
             ]
             for name, own in judged
         ]
         notes = ["These 95% intervals are the plain bootstrap's. No verdict rests on them."]
         if leaning := [estimator.label for estimator in used if estimator.leans_on_model]:
             notes.append(f"Those of {listing(leaning)} leave out the reward model's error.")
-        return Table("Estimators", ["Bandit", *(own.label for own in used)], rows, notes)
+        return DisplayTable("Estimators", ["Bandit", *(own.label for own in used)], rows, notes)
 
-    def settings_table(self) -> Table:
+    def settings_table(self) -> DisplayTable:
         rows = []
         for name, own in self.settings.items():
             parameters = (f"{key} = {value:g}" for key, value in own.items() if key != "kind")
             rows.append([Cell(name), Cell(own["kind"]), Cell(", ".join(parameters))])
-        return Table("Bandits", ["Bandit", "Kind", "Parameters"], rows, labels=3)
+        return DisplayTable("Bandits", ["Bandit", "Kind", "Parameters"], rows, labels=3)
 
     def _judged(self) -> list[tuple[str, Judgement]]:
         return [(name, cast(Judgement, self.bandits[name])) for name in self.ranking]
 
-    def write(self, page: Page) -> None:
+    def write(self, page: TextPage) -> None:
         page.paragraph((self.headline(), "bold"))
         page.paragraph(self.describe())
         page.bullets(self.log.notes if self.log else [])

@@ -22,8 +22,8 @@ from opelint.options.config import parse_options
 from opelint.options.declare import declared
 from opelint.options.lab import HistoryOptions, ReplayOptions
 from opelint.options.log import LogOptions
-from opelint.render.grid import Cell, Table, figures
-from opelint.render.page import Page
+from opelint.render.tables import Cell, DisplayTable, figures
+from opelint.render.text_page import TextPage
 from opelint.words import count
 
 MAX_CHOICES = 500_000_000
@@ -43,13 +43,15 @@ class Replay(LabResult):
     policies: pl.DataFrame = field(repr=False, compare=False)
     """The choices as a policy table for `opelint.check`: policy, row, action and probability."""
 
-    def write(self, page: Page) -> None:
+    def write(self, page: TextPage) -> None:
         sizes = f"{count(self.used_rows, 'row')} and {count(self.actions, 'action')}"
         page.paragraph(f"Replayed {sizes} of {self.source}.")
         page.bullets(self.notes)
         title = f"Means of {self.repeats:,} repeats" if self.repeats > 1 else "Matches with the log"
         rows = [[Cell(name), *figures(*astuple(own))] for name, own in self.bandits.items()]
-        page.table(Table(title, ["Bandit", "Rows matched", "Learned from", "Their reward"], rows))
+        page.table(
+            DisplayTable(title, ["Bandit", "Rows matched", "Learned from", "Their reward"], rows)
+        )
         if self.output:
             page.heading("To judge the choices")
 

@@ -10,7 +10,7 @@ from opelint.facts.results import LogFacts, OracleFacts, Verdict
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding
 from opelint.lint.rule import Rule, Severity
-from opelint.render.grid import MARKS, inline, span
+from opelint.render.tables import MARKS, inline, interval_cell
 from opelint.words import count, figure, listing, quoted
 
 TONES: dict[Outcome, Verdict] = {
@@ -28,13 +28,13 @@ _Key = TypeVar("_Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Topic:
+class FindingGroup:
     """What one rule found at one severity, with the findings that this explains."""
 
     rule: Rule
     severity: Severity
     findings: list[Finding]
-    consequences: list["Topic"]
+    consequences: list["FindingGroup"]
 
     @property
     def title(self) -> str:
@@ -62,21 +62,23 @@ class Topic:
         return f"This also explains {listing(titles, len(titles))}." if titles else ""
 
 
-def topics(findings: Sequence[Finding], cause: str | None = None) -> list[Topic]:
+def group_findings(findings: Sequence[Finding], cause: str | None = None) -> list[FindingGroup]:
     """The findings that have no cause, or those that have this one."""
     own = (found for found in findings if found.cause == cause)
     gathered = []
     for (code, severity), alike in grouped(own, lambda f: (f.code, f.severity)).items():
-        consequences = topics(findings, code) if cause is None and severity == "error" else []
-        gathered.append(Topic(all_rules()[code], severity, alike, consequences))
+        consequences = (
+            group_findings(findings, code) if cause is None and severity == "error" else []
+        )
+        gathered.append(FindingGroup(all_rules()[code], severity, alike, consequences))
     return gathered
 
 
 def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups: dict[_Key, list[_Item]] = {}
+    by_key: dict[_Key, list[_Item]] = {}
     for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
+        by_key.setdefault(key(item), []).append(item)
+    return by_key
 
 
 def in_order(report: Report) -> list[Candidate]:
@@ -90,7 +92,7 @@ def trusted(policies: Iterable[Candidate]) -> list[Candidate]:
     return [policy for policy in policies if policy.verdict != "untrusted"]
 
 
-def tally(verdicts: Iterable[Verdict]) -> str:
+def verdict_counts(verdicts: Iterable[Verdict]) -> str:
     counts = Counter(verdicts)
     return listing(f"{counts[verdict]:,} {verdict}" for verdict in MARKS if counts[verdict])
 
@@ -101,7 +103,7 @@ def answer(report: Report, most: int) -> list[str]:
     lines = [f"{decision.headline} {decision.explanation}", *decision.steps]
     lines += [f"'{each.name}' is {each.verdict}. {each.reason}" for each in policies[:most]]
     if rest := policies[most:]:
-        lines.append(f"The other candidates: {tally(each.verdict for each in rest)}.")
+        lines.append(f"The other candidates: {verdict_counts(each.verdict for each in rest)}.")
     return [*lines, basis(report.log)]
 
 
@@ -211,7 +213,7 @@ def _rewards(log: LogFacts) -> str:
     rewards = log.rewards
     spread = "0 or 1" if rewards.binary else f"{figure(rewards.min)} to {figure(rewards.max)}"
     filled = f"; --missing-reward filled {log.filled_rewards:,}" if log.filled_rewards else ""
-    return f"{spread}, mean {inline(span(log.value))}{filled}"
+    return f"{spread}, mean {inline(interval_cell(log.value))}{filled}"
 
 
 def _units(log: LogFacts) -> str:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from opelint.render.escaping import printable
-from opelint.render.grid import Cell, Table, inline
+from opelint.render.tables import Cell, DisplayTable, inline
 
 WIDTH = 80
 GAP = "  "
@@ -25,7 +25,7 @@ Piece = str | tuple[str, str]
 """Text, or text and its style."""
 
 
-class Page:
+class TextPage:
     def __init__(self) -> None:
         self._console = Console(width=WIDTH, highlight=False)
         self._lines: list[Text] = []
@@ -64,7 +64,7 @@ class Page:
         for line in lines:
             self.paragraph(line, lead="  - ")
 
-    def table(self, table: Table) -> None:
+    def table(self, table: DisplayTable) -> None:
         """A first cell that leaves the others no room gets a line of its own."""
         if not table.rows:
             return

@@ -38,7 +38,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class DisplayTable:
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -69,15 +69,17 @@ def figures(*values: float, struck: bool = False) -> list[Cell]:
     return [Cell(figure(value), struck=struck) for value in values]
 
 
-def span(interval: Interval, signed: bool = False, struck: bool = False) -> Cell:
+def interval_cell(interval: Interval, signed: bool = False, struck: bool = False) -> Cell:
     """An estimate and its ends, with as many decimals as tell them apart."""
     decimals = _decimals(interval)
     pattern = "+" * signed + (".3g" if decimals is None else f",.{decimals}f")
-    return replace(_span(interval, lambda value: format(value + 0.0, pattern)), struck=struck)
+    return replace(
+        _interval_cell(interval, lambda value: format(value + 0.0, pattern)), struck=struck
+    )
 
 
-def percent_span(interval: Interval) -> Cell:
-    return _span(interval, lambda share: "+" * (share > 0) + percent(share))
+def percent_interval_cell(interval: Interval) -> Cell:
+    return _interval_cell(interval, lambda share: "+" * (share > 0) + percent(share))
 
 
 def inline(cell: Cell) -> str:
@@ -93,7 +95,7 @@ def share_of(share: float) -> str:
     return "n/a" if math.isnan(share) else percent(share)
 
 
-def _span(interval: Interval, show: Callable[[float], str]) -> Cell:
+def _interval_cell(interval: Interval, show: Callable[[float], str]) -> Cell:
     estimate, low, high = (
         "n/a" if math.isnan(value) else show(value)
         for value in (interval.estimate, interval.low, interval.high)

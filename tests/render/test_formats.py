@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 import opelint
 from opelint import OpelintError
+from tests.conftest import ROOT
 from tests.render import runs
 
 FILES = {"r.html": "html", "r.md": "markdown", "r.json": "json", "R.XML": "junit"}
@@ -93,3 +95,14 @@ def test_a_full_standard_output_is_a_clear_failure(cli):
         )
     assert done.returncode == 2
     assert done.stderr == "error: cannot write to standard output: No space left on device.\n"
+
+
+def test_the_documented_settings_do_what_they_say(tmp_path):
+    [settings] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.S)
+    (tmp_path / "opelint.toml").write_text(settings)
+    report = opelint.check(*runs.FAILING, config=tmp_path / "opelint.toml")
+    found = {finding.code: finding for finding in report.findings}
+    assert "(limit 50)" in found["OVL001"].message
+    assert found["OVL002"].severity == "error"
+    assert report.policies["long_tail"].accepted == ["OVL003"]
+    assert (tmp_path / "review/review.html").is_file()
