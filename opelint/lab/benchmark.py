@@ -71,8 +71,8 @@ class Benchmark(LabResult):
             f"'{self.target}' earned {inline(interval_cell(self.truth))} in {self.target_log}."
         )
         page.paragraph(
-            f"From {self.log} the linter gives it {inline(interval_cell(self.value))}, and the verdict "
-            f"'{self.verdict}'. {self.reason}"
+            f"From {self.log} the linter gives it {inline(interval_cell(self.value))}, and the "
+            f"verdict '{self.verdict}'. {self.reason}"
         )
         rows = [
             [Cell(own.label), *figures(own.estimate), Cell(f"{own.mean_error:.3f} ± {own.sd:.3f}")]

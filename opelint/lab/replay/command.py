@@ -49,9 +49,8 @@ class Replay(LabResult):
         page.bullets(self.notes)
         title = f"Means of {self.repeats:,} repeats" if self.repeats > 1 else "Matches with the log"
         rows = [[Cell(name), *figures(*astuple(own))] for name, own in self.bandits.items()]
-        page.table(
-            DisplayTable(title, ["Bandit", "Rows matched", "Learned from", "Their reward"], rows)
-        )
+        headers = ["Bandit", "Rows matched", "Learned from", "Their reward"]
+        page.table(DisplayTable(title, headers, rows))
         if self.output:
             page.heading("To judge the choices")
 

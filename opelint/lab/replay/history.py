@@ -204,14 +204,16 @@ def _rejection_sampling(
         return np.ones(len(acceptance)), notes
     expected_rows = np.sum(acceptance) / problem.actions
     if expected_rows < problem.actions and acceptance.mean() < 0.5:
-        heaviest = weights.argmax()
+        rarest = weights.argmax()
         raise OpelintError(
             f"{log.name} is too far from uniform to replay. Correcting for row "
-            f"{batch.row[heaviest]:,} (propensity {figure(batch.propensity[heaviest])}) leaves about "
-            f"{figure(expected_rows, 2)} rows to learn {problem.actions:,} actions from. Use randomised "
-            f"traffic, or accept some bias with --propensity-floor {0.5 / problem.actions:.1g}."
+            f"{batch.row[rarest]:,} (propensity {figure(batch.propensity[rarest])}) leaves about "
+            f"{figure(expected_rows, 2)} rows to learn {problem.actions:,} actions from. Use "
+            "randomised traffic, or accept some bias with "
+            f"--propensity-floor {0.5 / problem.actions:.1g}."
         )
-    kept = f"The log is not uniform: to correct for that, {percent(acceptance.mean())} of it can teach."
+    share = percent(acceptance.mean())
+    kept = f"The log is not uniform: to correct for that, {share} of it can teach."
     return acceptance, [kept, *notes]
 
 
