@@ -37,15 +37,15 @@ class Browser:
         self._process, self._unread, self._session, self._events = process, b"", {}, []
         target = self.call("Target.createTarget", url="about:blank")
         self._session = self.call("Target.attachToTarget", **target, flatten=True)
-        for domain in ("TextPage", "Network", "Runtime", "Log"):
+        for domain in ("Page", "Network", "Runtime", "Log"):
             self.call(f"{domain}.enable")
 
     def open(self, path, width, height):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self._events.clear()
-        self.call("TextPage.navigate", url=path.as_uri())
-        while not self._heard("TextPage.loadEventFired"):
+        self.call("Page.navigate", url=path.as_uri())
+        while not self._heard("Page.loadEventFired"):
             self._receive()
         self.evaluate("new Promise(requestAnimationFrame)")
 
