@@ -16,9 +16,9 @@ from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Driver
 from opelint.facts.interval import Bin
 from opelint.facts.oracle import Contribution, OracleFacts
-from opelint.render import digest, svg
-from opelint.render.grid import MARKS, chance
+from opelint.render import svg, wording
 from opelint.render.outcome_tables import place
+from opelint.render.tables import MARKS, chance
 from opelint.words import figure
 
 MOST_ROWS = 12
@@ -51,7 +51,7 @@ def charts(report: Report) -> dict[str, Chart]:
 
     if not report.log.used_rows:
         return drawn
-    policies = digest.in_order(report)
+    policies = wording.in_order(report)
     if bars := _positive(report.log.propensities.histogram):
         caption = "Rows with a small propensity can get a large weight."
         add("propensities", "Logged propensities", caption, partial(_propensities, bars))
@@ -71,7 +71,7 @@ def charts(report: Report) -> dict[str, Chart]:
         caption = "DR is the model's value plus a correction from the log." + _of(shown, modelled)
         draw = partial(_decomposition, shown)
         add("decomposition", "What DR is made of", caption, draw, len(shown) + 2)
-    if (trusted := digest.trusted(policies)) and (parts := trusted[0].drivers):
+    if (trusted := wording.trusted(policies)) and (parts := trusted[0].drivers):
         title = f"Where the lift of '{trusted[0].name}' comes from"
         draw = partial(_contributions, parts, "Part in the lift")
         add("drivers", title, "The actions with the largest parts.", draw, len(parts))
