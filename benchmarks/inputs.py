@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.worlds import choose, softmax
+from benchmarks.worlds import choose, explore, softmax
 
 FOLDER = Path(
     os.environ.get("OPELINT_BENCHMARK_DIR", Path(tempfile.gettempdir()) / "opelint-benchmarks")
@@ -17,6 +17,8 @@ POSITIONS = 3
 CHUNK = 1_000_000
 START = 1_772_409_600_000_000
 WEEK = 7 * 86_400_000_000
+WAREHOUSE_ITEMS = 3_000
+WAREHOUSE_POLICIES = ("small_step", "new_ranker", "more_exploration")
 
 
 @cache
@@ -36,6 +38,16 @@ def text_ids(numbers, salt):
             "{}-{}", pl.Series(numbers).hash(salt), pl.Series(numbers).hash(salt + 1) % 10**16
         )
     ).to_series()
+
+
+def uuids(numbers, salt):
+    """A version 4 UUID for each number; equal numbers get equal ids."""
+    halves = [pl.Series(numbers).hash(salt + half).to_numpy() for half in range(2)]
+    digits = np.frombuffer(np.column_stack(halves).tobytes().hex().encode(), "S1")
+    characters = np.insert(digits.reshape(-1, 32), [8, 12, 16, 20], b"-", axis=1)
+    characters[:, 14] = b"4"
+    characters[:, 19] = np.array(list("89ab"), "S1")[halves[0] % 4]
+    return pl.Series(characters.view("S36").ravel()).cast(pl.String)
 
 
 def chunk(first, size, rows, actions, traits):
@@ -73,6 +85,42 @@ def chunk(first, size, rows, actions, traits):
     return pl.DataFrame(columns)
 
 
+def warehouse_chunk(first, size, rows, traits):
+    """Each row blends two rankers by a share of its own, so no two propensities are alike."""
+    random, (rankers, click_rates) = np.random.default_rng(first), world(WAREHOUSE_ITEMS)
+    click_rate = click_rates[0]
+    share = random.random(size)
+    item = choose(rankers, (random.random(size) < share).astype(np.int64), random.random(size))
+
+    def blend(tables):
+        return (1 - share) * tables[0, item] + share * tables[1, item]
+
+    propensity = blend(rankers)
+    new_ranker = blend(softmax(np.log(rankers) + np.log(click_rate)))
+    small_step = propensity + 0.1 * (new_ranker - propensity)
+    candidates = small_step, new_ranker, blend(explore(rankers, 0.3))
+    row = np.arange(first, first + size)
+    click = random.random(size) < 5 * click_rate[item]
+    order = click & (random.random(size) < 0.3)
+    columns = {
+        "event_id": uuids(row, 1),
+        "user_id": uuids(random.integers(rows // 10, size=size), 3),
+        "timestamp": pl.from_epoch(pl.Series(START + row * (2 * WEEK // rows)), "us"),
+        "item_id": "sku-" + pl.Series(item).cast(pl.String).str.zfill(6),
+        "propensity": propensity,
+        "revenue": order * random.lognormal(3, 1, size).round(2),
+        **dict(zip(WAREHOUSE_POLICIES, candidates, strict=True)),
+    }
+    if "metrics" in traits:
+        columns |= {
+            "click": click.astype(np.int64),
+            "order": order.astype(np.int64),
+            "unsubscribe": (random.random(size) < 0.002).astype(np.int64),
+            "dwell": random.lognormal(1 + 2.5 * click, 1).round(1),
+        }
+    return pl.DataFrame(columns)
+
+
 def dsjson(frame):
     others = pl.concat_list([(pl.col("action") + step) % 80 + 1 for step in range(4)])
     p = pl.col("propensity")
@@ -97,11 +145,11 @@ def cached(name, write):
     return path
 
 
-def log(rows, *traits, actions=80, extension="parquet"):
+def chunked(name, rows, make_chunk, extension="parquet"):
     def write(path):
         with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
             for first in range(0, rows, CHUNK):
-                part = chunk(first, min(CHUNK, rows - first), rows, actions, traits)
+                part = make_chunk(first, min(CHUNK, rows - first), rows)
                 part.write_parquet(Path(folder) / f"{first:012}.parquet")
             frame = pl.scan_parquet(folder)
             if extension == "dsjson":
@@ -109,7 +157,18 @@ def log(rows, *traits, actions=80, extension="parquet"):
             else:
                 getattr(frame, f"sink_{extension}")(path)
 
-    return cached("-".join(["log", str(rows), str(actions), *traits]) + f".{extension}", write)
+    return cached(f"{name}.{extension}", write)
+
+
+def log(rows, *traits, actions=80, extension="parquet"):
+    name = "-".join(["log", str(rows), str(actions), *traits])
+    return chunked(name, rows, partial(chunk, actions=actions, traits=traits), extension)
+
+
+def warehouse_log(rows, *traits):
+    """A sound log as a warehouse exports it. The trait "metrics" adds four beside revenue."""
+    name = "-".join(["warehouse", str(rows), *traits])
+    return chunked(name, rows, partial(warehouse_chunk, traits=traits))
 
 
 def policies(count=6, actions=80, text=False):

@@ -95,6 +95,13 @@ def bare_scan(log):
     print(pl.scan_parquet(log).sum().collect(engine="streaming"))
 
 
+def hashing_scan(log):
+    """The least that a check must do where ids are text: read and hash every column."""
+    import polars as pl
+
+    print(pl.scan_parquet(log).select(pl.all().hash().sum()).collect(engine="streaming"))
+
+
 def bare_join(log, choices):
     import polars as pl
 

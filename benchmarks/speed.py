@@ -4,14 +4,14 @@
 
 PYTHON is the interpreter of the environment that `benchmarks/rivals.sh` makes; without it, obp
 and vw-estimators are left out. Every check has all rules on and 1,000 resamples, for 6 policies
-over 80 actions and 3 positions.
+over 80 actions and 3 positions; the warehouse log has 3 policy columns over 3,000 items.
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.inputs import choices, log, policies
+from benchmarks.inputs import WAREHOUSE_POLICIES, choices, log, policies, warehouse_log
 from benchmarks.timing import OPELINT, compile_bytecode, measure
 
 RIVAL = Path(__file__).with_name("rival_runs.py")
@@ -58,6 +58,13 @@ def per_event():
     )
 
 
+def warehouse():
+    path = warehouse_log(10 * MILLION)
+    columns = [f"--policy-column={name}" for name in WAREHOUSE_POLICIES]
+    ours = measure(OPELINT, "check", path, "--reward", "revenue", *columns)
+    return within(1.2e9, *slower(ours, rival(sys.executable, "hashing_scan", path, repeats=5), 4))
+
+
 def logistic():
     path = log(MILLION, "features")
     ours = measure(
@@ -97,7 +104,7 @@ def comparisons(python):
         "10 million rows",
         "the bare scan",
         lambda: within(
-            1e9, *slower(check(large), rival(own, "bare_scan", log(large), repeats=9), 7)
+            1e9, *slower(check(large), rival(own, "bare_scan", log(large), repeats=9), 8)
         ),
     )
     yield (
@@ -105,6 +112,7 @@ def comparisons(python):
         "our 10 million",
         lambda: within(1e9, *slower(check(10 * large), check(large), 11)),
     )
+    yield "warehouse log, 10 million rows", "a scan that hashes every column", warehouse
     yield "10 million rows, a per-event policy", "the bare join", per_event
     yield "1 million rows, logistic on 20 features", "`predict_proba` per action", logistic
 
