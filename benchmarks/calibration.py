@@ -4,17 +4,27 @@ python -m benchmarks.calibration [--first-seed N] [--worlds N] [--save FOLDER]
 """
 
 import argparse
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import polars as pl
 
 import opelint
+from benchmarks import sharpness
+from benchmarks.trials import (
+    TRUSTED,
+    against_truth,
+    of_logs,
+    percent,
+    print_heading,
+    print_row,
+    run,
+    segments_against_truth,
+    share,
+    workers,
+)
 from benchmarks.worlds import CLUSTERED, FAULTS, VERY_HEAVY, Sample, World, policy_table
 
-TRUSTED = pl.col("verdict") != "untrusted"
 HEALTHY_ERROR = 0.3
 
 
@@ -29,10 +39,8 @@ def judge(sample, policies, resamples=1_000):
         findings = [finding for finding in report.findings if finding.concerns(name)]
         records.append(
             asdict(world)
+            | against_truth(found, truth, own_value)
             | {
-                "verdict": found.verdict,
-                "overlap": found.overlap,
-                "covered": found.value.covers(truth),
                 "width": found.value.width / (found.estimates["snips"].width or float("nan")),
                 "relative_error": sample.standard_error(policy) / abs(truth),
                 "true_z": (truth - own_value) / max(sample.standard_error(policy, True), 1e-12),
@@ -73,17 +81,43 @@ def faulty(world):
     return [record for sample in samples for record in judge(sample, candidates, 10)]
 
 
-def run(trial, worlds, mapper=map):
-    records = [record for records in mapper(trial, worlds) for record in records]
-    return pl.DataFrame(records, infer_schema_length=None)
+def segmented(world):
+    """A record per segment, for one candidate."""
+    world = replace(
+        world,
+        contexts=world.pick(12, [2, 4, 10]),
+        actions=min(world.actions, 1_000),
+        rows=min(world.rows, 100_000),
+    )
+    sample, policies = Sample(world), world.candidates(count=1)
+    ((name, policy),) = policies.items()
+    report = opelint.check(
+        sample.frame(), policy_table(policies), by="segment", resamples=10, threads=1
+    )
+    judged = segments_against_truth(report.policies[name], sample, policy)
+    return [asdict(world) | segment for segment in judged]
 
 
-def share(frame, condition):
-    return frame.select(condition.mean()).item()
+def covers(frame, column):
+    return share(frame.filter(TRUSTED), pl.col(column))
 
 
-def of_logs(frame, condition):
-    return frame.group_by("seed").agg(hit=condition.any())["hit"].mean()
+def all_lifts_cover(frame):
+    """A log's lifts share one error rate, so their promise is to cover all at once."""
+    trusted = frame.filter(TRUSTED)
+    return 1 - of_logs(trusted, ~pl.col("lift_covered")) if trusted.height else None
+
+
+def lift_coverage(frames):
+    sound, singles, segments = frames["healthy"], frames["single"], frames["segmented"]
+    return {
+        "Lift covers, among trusted candidates": covers(sound, "lift_covered"),
+        "All five candidates' lifts cover": all_lifts_cover(sound),
+        "A lone candidate's lift covers": covers(singles, "lift_covered"),
+        "A trusted segment's value covers": covers(segments, "covered"),
+        "A trusted segment's lift covers": covers(segments, "lift_covered"),
+        "All segments' lifts cover": all_lifts_cover(segments),
+    }
 
 
 def misled(frame):
@@ -100,7 +134,11 @@ def headline_measures(frames):
     warned = pl.col("warnings").str.replace("DEC002", "").str.strip_chars() != ""
     lifted = sound.filter(pl.col("true_z") >= 4)
     return {
-        "Headline covers, among trusted candidates": (share(trusted, pl.col("covered")), "≥ 95%"),
+        "Headline covers, among trusted candidates": (covers(sound, "covered"), "≥ 95%"),
+        **{
+            name: (result, "≥ 93.5%" if "segment" in name else "≥ 95%")
+            for name, result in lift_coverage(frames).items()
+        },
         "Baseline covers: percentile IPS where ESS > 10": (
             share(sound.filter(pl.col("ess") > 10), pl.col("baseline_covered")),
             "",
@@ -133,38 +171,56 @@ def headline_measures(frames):
     }
 
 
-def print_results(frames):
-    print("| Measure | Result | Target |\n|---|---|---|")
-    for name, (result, target) in headline_measures(frames).items():
-        print(f"| {name} | {result:.1%} | {target} |")
-    sound = frames["healthy"].with_columns(
-        units=pl.when(pl.col("design").is_in(CLUSTERED)).then(pl.lit("all clustered designs"))
-    )
-    print(
-        "\n| Worlds | Candidates | Trusted | Headline covers | Baseline covers |\n"
-        + "|---" * 5
-        + "|"
-    )
-    for column in ("reward", "logger", "design", "units", "overlap"):
-        for (name,), group in sorted(
-            sound.drop_nulls(column).group_by(column), key=lambda item: item[0]
-        ):
-            if name != "weak":
-                covered = share(group.filter(TRUSTED), pl.col("covered"))
-                baseline = share(group.filter(pl.col("ess") > 10), pl.col("baseline_covered"))
-                covers = "none trusted" if covered is None else f"{covered:.1%}"
-                trusted = f"{group.height:,} | {share(group, TRUSTED):.0%}"
-                print(f"| {column}: {name} | {trusted} | {covers} | {baseline:.1%} |")
-    rates = misled(frames["faulty"])
-    print("\n| Fault | Trusted and not covered | Points above the sound log |\n|---|---|---|")
+def kinds_of_world(frame):
+    """Each kind's name, and the condition that selects its records."""
+    for column in ("reward", "logger", "design"):
+        for name in frame[column].unique().sort():
+            yield f"{column}: {name}", pl.col(column) == name
+    yield "units: all clustered designs", pl.col("design").is_in(CLUSTERED)
+    for grade in ("moderate", "strong"):
+        yield f"overlap: {grade}", pl.col("overlap") == grade
+
+
+def print_values(sound):
+    print_heading("Worlds", "Candidates", "Trusted", "Headline covers", "Baseline covers")
+    for name, condition in kinds_of_world(sound):
+        group = sound.filter(condition)
+        print_row(
+            name,
+            f"{group.height:,}",
+            f"{share(group, TRUSTED):.0%}",
+            percent(covers(group, "covered")),
+            percent(share(group.filter(pl.col("ess") > 10), pl.col("baseline_covered"))),
+        )
+
+
+def print_lifts(frames):
+    print_heading("Worlds", *lift_coverage(frames))
+    for name, condition in kinds_of_world(frames["healthy"]):
+        groups = {trial: frame.filter(condition) for trial, frame in frames.items()}
+        print_row(name, *map(percent, lift_coverage(groups).values()))
+
+
+def print_faults(faulty):
+    rates = misled(faulty)
+    print_heading("Fault", "Trusted and not covered", "Points above the sound log")
     for fault in (None, *FAULTS):
         above = 100 * (rates[fault] - rates[None])
-        print(f"| {fault or 'none'} | {rates[fault]:.1%} | {above:+.1f} |")
+        print_row(fault or "none", percent(rates[fault]), f"{above:+.1f}")
 
 
-def workers():
-    """Processes for independent worlds. polars does not survive a fork."""
-    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+def print_results(frames):
+    print_heading("Measure", "Result", "Target")
+    for name, (result, target) in headline_measures(frames).items():
+        print_row(name, percent(result), target)
+    print()
+    print_values(frames["healthy"])
+    print()
+    print_lifts(frames)
+    print()
+    sharpness.print_widths(frames)
+    print()
+    print_faults(frames["faulty"])
 
 
 def main():
@@ -172,10 +228,12 @@ def main():
     parser.add_argument("--first-seed", type=int, default=4_000_000)
     parser.add_argument("--worlds", type=int, default=4_000)
     parser.add_argument("--save", type=Path, help="a folder for every candidate's record")
+    parser.add_argument("--processes", type=int, help="by default, one per core")
     arguments = parser.parse_args()
-    sizes = {healthy: 1, tied: 1 / 2, single: 1 / 2, faulty: 1 / 8}
+    sizes = {healthy: 1, tied: 1 / 2, single: 1 / 2, faulty: 1 / 8, segmented: 1 / 2}
+    sizes |= sharpness.SIZES
     frames = {}
-    with workers() as pool:
+    with workers(arguments.processes) as pool:
         for trial, size in sizes.items():
             seeds = range(arguments.first_seed, arguments.first_seed + int(size * arguments.worlds))
             frames[trial.__name__] = frame = run(trial, map(World.draw, seeds), pool.map)

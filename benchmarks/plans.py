@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import opelint
-from benchmarks.calibration import run, workers
+from benchmarks.trials import run, workers
 from benchmarks.worlds import Sample, World, explore, policy_table
 
 EVENTS = {"moderate": 5, "strong": 100}

@@ -68,6 +68,18 @@ REWARDS = {
     "profit": (product(log_normal(3, 1), one_of(*[1] * 9, -1)), constant(-0.1), (0.02, 0.2)),
     "costs": (gamma(2, -1), gamma(2, -3), (0.1, 0.3)),
 }
+DRAWN_REWARDS = tuple(REWARDS)
+# The other kinds occur only where a benchmark asks for them.
+LIGHT_REVENUE = {
+    f"revenue, σ = {sigma}": (log_normal(3, sigma), constant(0), (0.01, 0.2))
+    for sigma in (0.7, 1, 1.3)
+}
+REWARDS |= LIGHT_REVENUE
+REWARDS |= {
+    f"revenue, power law α = {alpha}": (pareto(alpha), constant(0), (0.01, 0.3))
+    for alpha in (1.05, 1.1, 1.2, 3)
+}
+REWARDS["mostly ones"] = (constant(0), constant(1), (0.02, 0.2))
 VERY_HEAVY = ("revenue, σ = 2", "revenue, σ = 2.5", "revenue, power law α = 1.5")
 LOGGERS = ("uniform", "ε-greedy", "softmax", "Thompson", "learning")
 DESIGNS = (
@@ -118,6 +130,10 @@ def choose(policy, context, quantile):
     )
 
 
+def step_towards(target, logger, share):
+    return logger + share * (target - logger)
+
+
 @dataclass(frozen=True)
 class World:
     seed: int
@@ -128,6 +144,11 @@ class World:
     contexts: int
     rows: int
     fault: str | None = None
+    # These follow from the seed unless they are given.
+    hit_rate: float | None = None
+    spread: float | None = None
+    """How much the actions differ. At 0, every policy is worth the same."""
+    rows_per_user: int | None = None
 
     @classmethod
     def draw(cls, seed, max_rows=1_000_000, **fixed):
@@ -138,7 +159,7 @@ class World:
 
         world = cls(
             seed,
-            reward=pick(list(REWARDS), [0.28, *[0.09] * 8]),
+            reward=pick(DRAWN_REWARDS, [0.28, *[0.09] * 8]),
             logger=pick(LOGGERS),
             design=pick(DESIGNS),
             actions=pick([2, 5, 20, 80, 1_000, 100_000], [0.12, 0.25, 0.3, 0.2, 0.09, 0.04]),
@@ -173,16 +194,28 @@ class World:
     def level(self):
         random = self.random(2)
         typical = math.exp(random.uniform(*np.log(REWARDS[self.reward][2])))
-        return np.minimum(typical * np.exp(random.uniform(0.1, 0.6) * self.appeal), 0.55)
+        spread = random.uniform(0.1, 0.6) if self.spread is None else self.spread
+        return np.minimum((self.hit_rate or typical) * np.exp(spread * self.appeal), 0.55)
 
     @property
     def moods(self):
         """Equally likely factors on `level`, shared by the rows of a unit."""
         return np.array([0.2, 1.8] if self.design in CLUSTERED else [1.0])
 
-    def value(self, policy):
+    @cached_property
+    def mean_reward(self):
+        """Per context and action."""
         hit, miss, _ = REWARDS[self.reward]
-        return miss.mean + (hit.mean - miss.mean) * (policy * self.level).sum() / self.contexts
+        return miss.mean + (hit.mean - miss.mean) * self.level
+
+    def context_values(self, policy):
+        return (policy * self.mean_reward).sum(axis=1)
+
+    def value(self, policy):
+        return self.context_values(policy).mean()
+
+    def pick(self, stream, options):
+        return options[self.random(stream).integers(len(options))]
 
     def belief(self, random, noise=1.0):
         return (self.appeal + noise * random.normal(size=self.appeal.shape)) / math.hypot(1, noise)
@@ -223,7 +256,7 @@ class World:
                 softmax((0.3 + 2 * size) * scores),
                 softmax(-size * scores),
                 explore(greedy(scores), 0.5 * size * (size > 0.3)),
-                logger + (0.05 + 0.5 * size) * (softmax(2 * scores) - logger),
+                step_towards(softmax(2 * scores), logger, 0.05 + 0.5 * size),
                 softmax(np.log(logger + 1e-300) + size * scores),
             ][kind]
         return found
@@ -233,7 +266,7 @@ class World:
         own = self.value(policy)
         extreme = greedy(self.level * np.sign(value - own))
         share = (value - own) / (self.value(extreme) - own) if self.value(extreme) != own else 0.0
-        return policy + share * (extreme - policy)
+        return step_towards(extreme, policy, share)
 
 
 class Sample:
@@ -260,7 +293,8 @@ class Sample:
             return np.arange(rows) // SLOTS
         if design not in CLUSTERED:
             return np.arange(rows)
-        activity = self.random.gamma(2, size=rows // self.world.random(7).choice([3, 10]))
+        rows_per_user = self.world.rows_per_user or self.world.random(7).choice([3, 10])
+        activity = self.random.gamma(2, size=rows // rows_per_user)
         user = choose(activity[None], 0, self.random.random(rows))
         if design == "anonymous users":
             return np.where(self.random.random(rows) < 0.3, rows + np.arange(rows), user)
@@ -377,6 +411,46 @@ class Sample:
                 shared = (logger * mean).sum(axis=-1) ** 2
             variance += (logger * square).sum(axis=-1).mean() + pairs * shared.mean()
         return math.sqrt(variance / len(self.epochs) / world.rows)
+
+
+class TellingFeature:
+    """A sample's log with a feature, `habit`, that explains a share of the reward's variance.
+
+    It is drawn apart from the action. It adds to a continuous reward, and on clicks it marks the
+    rows that click whatever they are shown: at most half, which can leave the share short.
+    """
+
+    LEVELS = 10
+
+    def __init__(self, sample, r_squared):
+        self.world, log = sample.world, sample.frame()
+        logger_value = self.world.value(sample.logger)
+        explained = r_squared / (1 - r_squared)
+        # At each level of the feature, the reward is `shift + scale * reward`.
+        if self.world.reward == "clicks":
+            always = min(explained * logger_value / (1 - logger_value), 0.5)
+            self.chances, self.shift = np.array([1 - always, always]), np.array([0.0, 1.0])
+            self.scale = 1 - self.shift
+        else:
+            steps = np.arange(self.LEVELS)
+            spread = log["reward"].std() * math.sqrt(explained)
+            self.chances, self.scale = np.full(self.LEVELS, 1 / self.LEVELS), np.ones(self.LEVELS)
+            self.shift = spread * steps / steps.std()
+        habit = sample.random.choice(len(self.chances), len(log), p=self.chances)
+        shift, scale = self.shift[habit], self.scale[habit]
+        self.log = log.with_columns(habit=habit, reward=shift + scale * log["reward"].to_numpy())
+        self.regression = shift + scale * logger_value
+
+    def value(self, policy):
+        return self.chances @ (self.shift + self.scale * self.world.value(policy))
+
+    def predictions(self):
+        """The true mean reward of each action, in each segment and at each level."""
+        means = self.shift[:, None, None] + self.scale[:, None, None] * self.world.mean_reward
+        habit, segment, action = np.indices(means.shape).reshape(3, -1)
+        return pl.DataFrame(
+            {"habit": habit, "segment": segment, "action": action, "prediction": means.ravel()}
+        )
 
 
 def split_off_uniform(policy):
