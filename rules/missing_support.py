@@ -2,10 +2,11 @@
 
 ## What it checks
 Weights average 1 when the logger can take every action that the candidate takes. The rule fires
-when they average below 0.98, by more than three standard errors, and by enough to move the value by
-a tenth of its own standard error. It also fires when over 2% can be counted: on a few actions that
-the log lacks, against propensities of 1, or from the logger's whole distribution. A smaller share
-widens the intervals instead. This makes the overlap weak, so it has no settings.
+when they average below 0.98, by more than three standard errors (more among many candidates), and
+by enough to move the value by a tenth of its own standard error. It also fires when over 2% can be
+counted: on a few actions that the log lacks, against propensities of 1, or from the logger's whole
+distribution. A smaller share widens the intervals instead. This makes the overlap weak, so it has
+no settings.
 
 ## Why it matters
 The log says nothing about those actions. SNIPS silently assumes that they earn as much as the

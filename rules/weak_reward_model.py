@@ -6,8 +6,8 @@ clicks, whether the AUC is `min_z` standard errors above 0.5 and RÂ² is above âˆ
 miscalibrated model fails.
 
 ## Why it matters
-DM, Switch-DR and DR-os repeat the model's errors, with narrow intervals. The headline and the
-verdict do not use the model.
+DM, Switch-DR and DR-os repeat the model's errors, with narrow intervals. The value does not use the
+model, and the lift only where that narrows it.
 
 ## What to do
 Add features that predict the reward, or read IPS and SNIPS.

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from opelint.diagnose.hidden_units import with_hidden_unit
 from opelint.engine.duplicates import find_duplicates
 from opelint.engine.local import Engine
 from opelint.engine.profile import profile_log
@@ -36,12 +37,12 @@ class Study:
     def open(cls, logs: Source, policies: Source, options: CheckOptions) -> "Study":
         if max(len(options.tau_sweep), len(options.shrinkage_sweep)) > MAX_SWEEP:
             raise OpelintError(f"a sweep can have at most {MAX_SWEEP} values.")
-        log = open_log(logs, options)
+        log = with_hidden_unit(open_log(logs, options), options)
         candidates, model = open_policies(policies, log, options), ModelChoice(log, options)
         batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
         oracle = None
         if options.oracle is not None:
-            oracle = open_log(options.oracle, options, "the random log")
+            oracle = with_hidden_unit(open_log(options.oracle, options, "the random log"), options)
         study = cls(log, candidates, model, oracle, replace(options, batch_rows=batch_rows))
         study._check_options()
         return study

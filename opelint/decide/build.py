@@ -11,6 +11,7 @@ from opelint.decide.guidance import advise, assumptions
 from opelint.decide.report import FAILING, Report, Settings
 from opelint.decide.verdicts import judge, verdict
 from opelint.estimate.ranking import chances_of_best, comparisons, settled_tau
+from opelint.facts.interval import Verdict
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
@@ -30,9 +31,15 @@ def build_report(
     trusted = chances_of_best(
         {name: draws[name] for name in draws if verdicts[name] != "untrusted"}
     )
+    leaders = _leaders(evidence, verdicts)
     policies = {
         name: judge(
-            policy, evidence, errors[name], linter.accepted_for(name), chances[name], trusted
+            replace(policy, value=policy.value_as_leader) if name in leaders else policy,
+            evidence,
+            errors[name],
+            linter.accepted_for(name),
+            chances[name],
+            trusted,
         )
         for name, policy in evidence.policies.items()
     }
@@ -66,3 +73,11 @@ def build_report(
         skipped=linter.skipped(),
         settings=Settings(**{name: getattr(options, name) for name in Settings.__annotations__}),
     )
+
+
+def _leaders(evidence: Evidence, verdicts: Mapping[str, Verdict]) -> set[str]:
+    """The trusted candidate with the highest value, and the `better` one with the highest."""
+    trusted = [name for name, verdict in verdicts.items() if verdict != "untrusted"]
+    trusted.sort(key=lambda name: -evidence.policies[name].value.estimate)
+    better = [name for name in trusted if verdicts[name] == "better"]
+    return {*trusted[:1], *better[:1]}

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from opelint.arrays import Bools, Floats
 from opelint.engine.index import ABSENT
 from opelint.estimate.means import WEIGHT, WeightedMean
 from opelint.estimate.rows import Rows, Weighed
 from opelint.estimate.terms import LOGGER
+from opelint.estimate.value import Allowance
 from opelint.facts.grades import MIN_MEAN_WEIGHT
 from opelint.policies.expectation import Scores
 from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
@@ -21,6 +23,10 @@ SUSPECT_ERRORS = 2
 RULE_OF_THREE = 3
 """What never occurs in n units has a chance of under about 3/n."""
 
+DOUBTFUL_DEVIATIONS = 3
+DOUBTFUL_MULTIPLE = 10
+"""Choices that the log cannot see are taken to earn within three standard deviations of the rest,
+and at most ten times as much."""
 
 ON_UNSEEN, AGAINST_CERTAINTY, SUPPORTED = "on unseen", "against certainty", "supported"
 
@@ -60,8 +66,9 @@ def _possible_actions(rows: Rows) -> Scores | None:
 
 
 def measure_support(
-    mean: WeightedMean, events: Floats, unseen_actions: int, may_be_exact: bool
+    mean: WeightedMean, events: Floats, unseen_actions: int, may_be_exact: bool, tests: int
 ) -> Support:
+    """The chance of a false alarm is shared among `tests` candidates and groups."""
     table, total = mean.table, mean.of(LOGGER).weight
 
     def share(kind: str, otherwise: float) -> Floats:
@@ -86,17 +93,23 @@ def measure_support(
     suspected = np.where(
         shortfall > np.maximum(SUSPECT_ERRORS * error, SUM_TOLERANCE), shortfall, 0
     )
-    missing = deficit(mean_weight, error, events)
+    # A weight that came out low by chance has too small an error too, as a Poisson count has.
+    null_error = error / np.sqrt(mean_weight.clip(1e-12, 1))
+    missing = deficit(mean_weight, null_error, events, -ndtri(ndtr(-DEFICIT_ERRORS) / tests))
+    # What would be missing for a candidate on its own is allowed for in full.
+    known_or_likely = np.maximum(known, deficit(mean_weight, null_error, events) * (missing == 0))
     return Support(
         np.where(missing > 0, missing, counted_deficit(known)),
-        np.maximum(known, np.minimum(suspected, PROPENSITY_TOLERANCE)),
+        np.maximum(known_or_likely, np.minimum(suspected, PROPENSITY_TOLERANCE)),
     )
 
 
-def deficit(mean_weight: Floats, standard_error: Floats, events: Floats) -> Floats:
+def deficit(
+    mean_weight: Floats, standard_error: Floats, events: Floats, errors: float = DEFICIT_ERRORS
+) -> Floats:
     """The shortfall of the mean weight from 1, where it is real and matters; elsewhere 0."""
     shortfall = 1 - mean_weight
-    is_real = (mean_weight < MIN_MEAN_WEIGHT) & (shortfall > DEFICIT_ERRORS * standard_error)
+    is_real = (mean_weight < MIN_MEAN_WEIGHT) & (shortfall > errors * standard_error)
     matters = (shortfall * np.sqrt(events) > HARMLESS_DEFICIT) | (mean_weight == 0)
     return np.where(is_real & matters, shortfall, 0.0)
 
@@ -104,3 +117,10 @@ def deficit(mean_weight: Floats, standard_error: Floats, events: Floats) -> Floa
 def counted_deficit(share: Floats) -> Floats:
     """The same for a share that was counted, and so has no error."""
     return np.where(share > PROPENSITY_TOLERANCE, share, 0.0)
+
+
+def support_allowance(mean: WeightedMean, doubtful: Floats | float) -> Allowance:
+    """How far the doubtful choices can move the mean, down and up."""
+    logged, reach = mean.of(LOGGER), DOUBTFUL_DEVIATIONS * np.sqrt(mean.logged_variance)
+    most = DOUBTFUL_MULTIPLE * np.fmax(mean.estimate, logged.estimate)
+    return Allowance(doubtful * np.fmin(mean.estimate, reach), doubtful * np.fmin(most, reach))

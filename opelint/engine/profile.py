@@ -26,9 +26,15 @@ from opelint.words import count, figure
 BUCKETS = 8_192
 EXACT_ROWS = 2**20
 """Quantiles are exact up to this many rows."""
+UNIT_SAMPLE_ROWS = 2**16
+LABELLED_ROWS = 2**12
 HOUR = 3_600_000_000
 SEGMENT = "segment"
 MIN_USABLE = 0.999
+
+
+def _stacked(upper: pl.DataFrame, lower: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([upper, lower])
 
 
 @dataclass
@@ -50,7 +56,11 @@ class Profile(Mergeable):
     units: Distinct
     cell_tally: Tally
     empty_roles: set[str] = merged_by(set.intersection)
-    sample: pl.DataFrame = merged_by(lambda left, right: pl.concat([left, right]))
+    sample: pl.DataFrame = merged_by(_stacked)
+    unit_sample: pl.DataFrame = merged_by(_stacked)
+    """All rows of some units."""
+    unit_labels: pl.DataFrame = merged_by(_stacked)
+    """The unit of some rows, as the log spells it."""
     time_span: Span = field(default_factory=Span)
     hours: Tally | None = None
     """Per hour: the sums of row weight, of weighted reward and of squared row weight."""
@@ -72,9 +82,9 @@ class Profile(Mergeable):
 
 def profile_log(engine: Engine, log: Log, by: str | None = None) -> Profile:
     extra = segment_column(log, by)
-    # Halving keeps the sample the same when `height` counts a few empty rows.
-    share = 0.5 ** max(0, ((engine.height(log.table) - 1) // EXACT_ROWS).bit_length())
-    step = partial(_profile, missing_reward=log.missing_reward, share=share, by=by)
+    # Rounding up keeps the samples the same when `height` counts a few empty rows.
+    size = 1 << max(engine.height(log.table) - 1, 0).bit_length()
+    step = partial(_profile, missing_reward=log.missing_reward, size=size, by=by)
 
     def run(event_ids: bool) -> Profile:
         scan = log.scan(["timestamp", "served_action"], extra, event_ids)
@@ -125,7 +135,7 @@ def segment_column(log: Log, by: str | None) -> dict[str, pl.Expr]:
 
 
 def _profile(
-    frame: pl.DataFrame, missing_reward: float | None, share: float, by: str | None
+    frame: pl.DataFrame, missing_reward: float | None, size: int, by: str | None
 ) -> Profile:
     everything = Batch(frame, missing_reward)
     batch = everything.usable()
@@ -146,7 +156,9 @@ def _profile(
         units=Distinct.of(batch.unit, BUCKETS + 1),
         cell_tally=tally_cells(batch, weights),
         empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
-        sample=_sample(batch, share),
+        sample=_sample(batch, EXACT_ROWS / size),
+        unit_sample=_unit_sample(batch, UNIT_SAMPLE_ROWS / size),
+        unit_labels=_unit_labels(batch, LABELLED_ROWS / size),
     )
     if batch.has("timestamp"):
         profile.time_span, profile.hours = _times(batch)
@@ -182,7 +194,7 @@ def _faults(batch: Batch) -> dict[str, FaultyRows]:
 
 
 def _sample(batch: Batch, share: float) -> pl.DataFrame:
-    chosen = slice(None) if share == 1 else np.flatnonzero(batch.sample(share))
+    chosen = slice(None) if share >= 1 else np.flatnonzero(batch.sample(share))
     columns: dict[str, Floats | Ints] = {
         "reward": batch.reward,
         "propensity": batch.propensity,
@@ -192,6 +204,17 @@ def _sample(batch: Batch, share: float) -> pl.DataFrame:
         "row_weight": batch.row_weight,
     }
     return pl.DataFrame({name: values[chosen] for name, values in columns.items()})
+
+
+def _unit_sample(batch: Batch, share: float) -> pl.DataFrame:
+    chosen = np.flatnonzero(batch.unit <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
+    return pl.DataFrame({"unit": batch.unit[chosen].view(np.int64), "reward": batch.reward[chosen]})
+
+
+def _unit_labels(batch: Batch, share: float) -> pl.DataFrame:
+    column = next(filter(batch.has, UNITS))
+    chosen = np.flatnonzero(batch.sample(share))
+    return pl.DataFrame({"unit": batch.unit[chosen], "label": batch.labels(column, chosen)})
 
 
 def _times(batch: Batch) -> tuple[Span, Tally]:

@@ -28,9 +28,9 @@ class Grouping:
         """The values with each group's together, as `by_group` needs them."""
         return values[self._runs[0]]
 
-    def by_group(self, operation: np.ufunc, ordered: Floats, of_nothing: float) -> Floats:
+    def by_group(self, operation: np.ufunc, ordered: Floats) -> Floats:
         _, groups, starts = self._runs
-        results = np.full(self.groups, of_nothing)
+        results = np.zeros(self.groups)
         results[groups] = operation.reduceat(ordered, starts)
         return results
 

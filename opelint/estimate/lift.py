@@ -1,13 +1,24 @@
-"""The lift: one policy's mean minus another's, on the same rows."""
+"""The lift: one policy's mean minus another's, on the same rows.
+
+A row's part in it is `δ = v·e`: the difference of the two weights, times the reward's residual.
+Each end of the normal interval is padded by `κ`, the largest part that the log holds or might have
+held on that side:
+
+    ends = L ± (s·κ + z·√(V + κ²)),    s = (z² − 1.96²)/3
+
+`s` grows as the Cornish-Fisher term for skew does, where many comparisons push `z` far out. On the
+side of the larger `κ`, a log that lacks such rows understates `V` too. So there it is at least what
+it would be if every row's reward varied as the log's does.
+"""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from opelint.arrays import Floats
-from opelint.estimate.means import REWARD, WEIGHT, WeightedMean
+from opelint.estimate.means import ABOVE, BELOW, DIFFERENCE, WEIGHT, WEIGHT_DIFFERENCE, WeightedMean
 from opelint.estimate.scale import Orientation, RewardScale
-from opelint.estimate.terms import Combination
-from opelint.estimate.value import imagined_reward, padded, support_allowance
+from opelint.estimate.terms import LOGGER, Combination
+from opelint.estimate.value import ALPHA, Allowance
 from opelint.facts.interval import Interval
 
 
@@ -16,19 +27,57 @@ def paired_error(mean: WeightedMean, baseline: WeightedMean) -> Combination:
 
 
 def lifts(
-    mean: WeightedMean, baseline: WeightedMean, scale: RewardScale, alpha: float, doubtful: Floats
+    mean: WeightedMean,
+    baseline: WeightedMean,
+    scale: RewardScale,
+    allowance: Allowance,
+    alpha: float,
 ) -> list[Interval]:
-    table, reward, z = mean.table, baseline.term(REWARD), -ndtri(alpha)
-    effect = table.design_effect(paired_error(mean, baseline))
-    event = table.product(reward, reward) / (baseline.weight * table.total(reward))
-    one_event, heaviest = effect * np.nan_to_num(event), table.highest[mean.term(WEIGHT)]
-    below, above = support_allowance(mean, doubtful)
-    ends = [mean.estimate - baseline.estimate]
-    for side, imagined, allowance in ((-1, 0.0, below), (1, imagined_reward(mean, scale), above)):
-        centre, padded_variance = padded(mean, imagined)
-        own = mean.deviations(centre, 1 / (mean.weight + heaviest))
-        variance = padded_variance - table.squares(own) + table.squares(own + baseline.error(-1))
-        reach = allowance + one_event + z * np.sqrt(effect * variance + one_event**2)
-        ends.append(centre - baseline.estimate + side * reach)
+    """One for each group. `alpha` is the chance of missing on each side."""
+    table, error = mean.table, paired_error(mean, baseline)
+    effect = table.design_effect(error)
+    variance, pooled = effect * table.squares(error), effect * _pooled_variance(mean, baseline)
+    z = _quantile(alpha, effect, mean.independent_sums)
+    skew = (z**2 - ndtri(ALPHA) ** 2) / 3
+
+    def reach(part: Floats, opposite: Floats) -> Floats:
+        padded = np.maximum(variance + part**2, pooled * (part >= opposite))
+        length: Floats = skew * part + z * np.sqrt(padded + allowance.variance)
+        return length
+
+    down, up = (effect * part / mean.weight for part in _largest_parts(mean, scale))
+    estimate = mean.estimate - baseline.estimate
+    low = estimate - allowance.below - reach(down, up)
+    high = estimate + allowance.above + reach(up, down)
     turned = Orientation(0.0, scale.orientation.sign)
-    return [turned.interval(*each) for each in np.transpose(ends).tolist()]
+    return [turned.interval(*each) for each in np.transpose([estimate, low, high]).tolist()]
+
+
+def _pooled_variance(mean: WeightedMean, baseline: WeightedMean) -> Floats:
+    weights: Combination = [
+        (1 / mean.weight, mean.term(WEIGHT)),
+        (-1 / baseline.weight, baseline.term(WEIGHT)),
+    ]
+    return mean.table.squares(weights) * mean.logged_variance
+
+
+def _quantile(alpha: float, design_effect: Floats, independent_sums: Floats) -> Floats:
+    """Normal for the rows' own variance, and Student's for the part that only buckets show."""
+    normal, student = -ndtri(alpha), -stdtrit(np.maximum(independent_sums - 1, 1), alpha)
+    z: Floats = student + (normal - student) / design_effect
+    return z
+
+
+def _largest_parts(mean: WeightedMean, scale: RewardScale) -> tuple[Floats, Floats]:
+    """Downward and upward: the largest that occurs, or the most extreme `v` with a typical `e`."""
+    table, logged = mean.table, mean.of(LOGGER)
+    above, below = (
+        np.nan_to_num(table.product(term, term) / table.total(term))
+        for term in (logged.term(ABOVE), logged.term(BELOW))
+    )
+    v, part = mean.term(WEIGHT_DIFFERENCE), mean.term(DIFFERENCE)
+    heavier, lighter = table.highest[v], table.deepest[v]
+    down = np.max([table.deepest[part], lighter * above, heavier * below], axis=0)
+    rare = scale.tail.missed(mean.effective_size / scale.rows)
+    up = np.max([table.highest[part], heavier * np.maximum(above, rare), lighter * below], axis=0)
+    return down, up

@@ -12,6 +12,10 @@ WEIGHT, REWARD, RAW_WEIGHT = "weight", "reward", "raw weight"
 """w·u, w·u·x, and w alone: `u` is the row weight, and `x` the oriented reward."""
 ROWS, DISTANCE = "rows", "distance"
 """The logger's own terms: 1, and u·|x − median|."""
+ABOVE, BELOW = "above", "below"
+"""The positive and the negative part of its residual `e = u·(x − mean)`."""
+WEIGHT_DIFFERENCE, DIFFERENCE = "weight difference", "difference"
+"""`v = w − w_baseline`, and `v·e`, which is a row's part in the lift."""
 
 
 def mean_columns(policy: str, metric: str, weight: Floats, x: Floats) -> dict[Term, Floats]:
@@ -80,6 +84,20 @@ class WeightedMean:
             squares = np.maximum(squares - (rows**2 - squares) / (definition.buckets - 1), rows)
         units: Floats = np.nan_to_num(rows**2 / squares)
         return units
+
+    @property
+    def independent_sums(self) -> Floats:
+        """How many buckets, in effect, a variance between units rests on."""
+        by_bucket = self.table.sums[Term(LOGGER, self.metric, ROWS)]
+        buckets: Floats = np.nan_to_num(self.rows**2 / np.square(by_bucket).sum(axis=1))
+        return buckets
+
+    @property
+    def logged_variance(self) -> Floats:
+        """Of one row's reward."""
+        logged = self.of(LOGGER)
+        squares, u = self.table.squares(logged.deviations(logged.estimate)), logged.term(WEIGHT)
+        return squares / self.table.product(u, u)
 
     @property
     def logged_events(self) -> Floats:

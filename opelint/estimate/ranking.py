@@ -7,9 +7,14 @@ import numpy as np
 
 from opelint.arrays import Floats
 from opelint.estimate.bootstrap import percentile_interval
+from opelint.estimate.means import WeightedMean
 from opelint.facts.candidate import Comparison, Evaluation
 
 ALL_PAIRS_UP_TO = 12
+FREE_RIVALS = 2
+"""The padding of a value's interval already covers the luck of leading this many."""
+RIVAL_ERRORS = 3
+"""A rival that is this many standard errors behind does not count."""
 SETTLED = 0.1
 """An estimate has settled when it moves by under this share of its interval's width."""
 
@@ -61,3 +66,21 @@ def settled_tau(policies: Sequence[Evaluation]) -> float | None:
         ):
             return point.tau
     return None
+
+
+def count_rivals(means: Sequence[WeightedMean], sign: int) -> dict[str, float]:
+    """For each candidate, how many could have led in its place by chance; itself included.
+
+    A rival counts the less the further behind it is, and the more its luck is the candidate's own.
+    """
+    if not means:
+        return {}
+    errors = np.nan_to_num(np.vstack([mean.table.by_bucket(mean.error()) for mean in means]))
+    covariance, value = errors @ errors.T, sign * np.hstack([mean.estimate for mean in means])
+    own = np.diag(covariance)[:, None]
+    of_difference = np.maximum(own + own.T - 2 * covariance, 0)
+    behind = np.maximum(value[:, None] - value, 0) / np.sqrt(of_difference)
+    # Equals differ by a standard error or two, and the leader of many by a little more.
+    nearness = np.clip(RIVAL_ERRORS - behind, 0, 1) * np.minimum(of_difference / (2 * own), 1)
+    rivals = np.maximum(1 + np.nansum(nearness, axis=1) - FREE_RIVALS, 1)
+    return {mean.policy: float(count) for mean, count in zip(means, rivals, strict=True)}

@@ -11,6 +11,7 @@ from opelint.engine.batch import Batch
 from opelint.engine.profile import SEGMENT
 from opelint.estimate.grouping import Grouping
 from opelint.estimate.setup import BY_CELL, BY_SEGMENT, Setup
+from opelint.inputs.hashing import GOLDEN
 from opelint.policies.expectation import Scores
 from opelint.policies.joining import Tables
 from opelint.policies.lookup import Choices
@@ -27,6 +28,7 @@ class Rows:
         self.x: Floats = setup.orientation.apply(batch.reward)
         # Scaled to a mean of 1, row weights change no sample size, and equal ones change nothing.
         self.u = batch.row_weight / setup.mean_row_weight
+        self.ones = np.ones(len(batch))
         self.cell = setup.cells.locate(batch.position, batch.action)
         self.bucket = setup.bucket(batch.unit)
         self.groupings = {name: self._grouping(name) for name in setup.definitions}
@@ -36,7 +38,9 @@ class Rows:
         definition, zeros = self.setup.definitions[name], np.zeros_like(self.bucket)
         group, bucket = zeros, self.bucket
         if name == BY_CELL:
-            group, bucket = self.cell, zeros
+            # Rows with one saved propensity share its error, so they share a bucket.
+            hashes = self.batch.propensity.view(np.uint64) * GOLDEN >> np.uint64(48)
+            group, bucket = self.cell, hashes.view(np.int64) & (definition.buckets - 1)
         elif name == BY_SEGMENT and self.setup.segments:
             group = self.setup.segments.find(self.batch.codes(SEGMENT))
             bucket = bucket % definition.buckets
@@ -47,6 +51,12 @@ class Rows:
         """The reward model's predictions."""
         model = self.setup.model or self.tables.predictions
         return model.scores(self.batch) if model and self.tables.policies else None
+
+    @cached
+    def context_predictions(self) -> Floats | None:
+        """Of the reward, from the features alone."""
+        model = self.setup.context_model
+        return model.scores(self.batch).logged if model else None
 
     def shared(self, compute: Callable[["Rows"], _Value]) -> _Value:
         """Something that a diagnostic needs for every policy, computed once."""
@@ -63,6 +73,8 @@ class Weighed:
         self.rows, self.choices, self.name = rows, choices, choices.name
         self.w = rows.setup.weighting.weights(rows.batch, choices)
         self.weight = self.w * rows.u
+        self.v = self.w - 1
+        """The difference from the baseline's weight."""
 
     @cached
     def direct(self) -> Floats:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from opelint.arrays import Hashes, Ints
+from opelint.arrays import Floats, Hashes, Ints
 from opelint.engine.cells import Cells
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.index import Index
@@ -25,6 +25,7 @@ GOAL = "reward"
 WHOLE, BY_CELL, BY_SEGMENT = "whole", "cell", "segment"
 """The groupings. Each has its own table of terms."""
 _SUMS_PER_TERM = 2**16
+_CELL_SUMS = 2**14
 MIN_BUCKETS = 64
 """With fewer, a group's design effect would be too noisy, and its 30th unit could not be seen."""
 
@@ -36,6 +37,8 @@ class Setup:
     orientation: Orientation
     median: float
     commonest: float
+    centres: Mapping[str, Floats]
+    """The mean oriented reward of each group, for the groupings that get intervals."""
     mean_row_weight: float
     clustered: bool
     units: Index | None
@@ -47,6 +50,7 @@ class Setup:
     weighting: Weighting
     model: RewardModel | None
     """`None` stands for the user's predictions."""
+    context_model: RewardModel | None
     grade_model: bool
     mrdr: Mapping[str, RewardModel]
 
@@ -63,12 +67,17 @@ class Setup:
     ) -> Self:
         sample, units = profile.sample, profile.units
         median, mode = median_and_mode(sample["reward"].to_numpy(), sample["row_weight"].to_numpy())
+        orientation = Orientation.of(profile.reward, profile.reward_span)
+        means = {WHOLE: np.array([profile.reward.mean])}
+        if segments := profile.segments:
+            means[BY_SEGMENT] = segments.sums[:, 1] / segments.sums[:, 0]
         return cls(
             rows=profile.used_rows,
             cells=profile.cells,
-            orientation=Orientation.of(profile.reward, profile.reward_span),
+            orientation=orientation,
             median=median,
             commonest=mode,
+            centres={name: orientation.apply(mean) for name, mean in means.items()},
             mean_row_weight=profile.mean_row_weight,
             clustered=log.unit_role is not None,
             units=Index.of(units.hashes.view(np.int64))[0] if units.is_complete else None,
@@ -78,6 +87,7 @@ class Setup:
             shrinkages=tuple(sorted({options.shrinkage, *options.shrinkage_sweep})),
             weighting=weighting,
             model=fitted.model if fitted else None,
+            context_model=fitted.of_context if fitted else None,
             grade_model=grade_model,
             mrdr=fitted.mrdr if fitted else {},
         )
@@ -94,7 +104,8 @@ class Setup:
             return Definition(groups, buckets, self.clustered, shared, conventions)
 
         whole = define(1, BUCKETS) if self.units is None else define(1, len(self.units), False)
-        found = {WHOLE: whole, BY_CELL: define(len(self.cells), 1)}
+        per_cell = next((n for n in (64, 16, 4) if n * len(self.cells) <= _CELL_SUMS), 1)
+        found = {WHOLE: whole, BY_CELL: define(len(self.cells), per_cell)}
         if self.segments:
             buckets = max(MIN_BUCKETS, _SUMS_PER_TERM // len(self.segments))
             found[BY_SEGMENT] = (

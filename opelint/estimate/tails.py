@@ -101,9 +101,11 @@ class RewardTail:
             LOG_NORMAL_MARGIN * np.exp(self.mu) * excess,
             POWER_LAW_MARGIN * self.power_scale * beyond_power,
         )
-        # A large reward that the log does hold may still have missed the candidate's rows.
-        missed = self.large * np.sqrt(np.minimum(self.large_events * efficiency, 1))
-        return np.maximum(beyond, MISSED_SHARE * missed)
+        return np.maximum(beyond, self.missed(efficiency))
+
+    def missed(self, efficiency: Any) -> Any:
+        """A large reward that the log does hold may still have missed the candidate's rows."""
+        return MISSED_SHARE * self.large * np.sqrt(np.minimum(self.large_events * efficiency, 1))
 
 
 def reward_tail(sums: TailSums, moments: Moments, distance: float, rows: float) -> RewardTail:

@@ -17,6 +17,8 @@ from opelint.merging import Mergeable, merged_by
 
 LOGGER = "\0logger"
 """The policy whose weight is 1. No user's policy can have this name."""
+UNIFORM_PROBE = "\0uniform"
+"""The policy whose weight is 1/propensity: the uniform one, up to a factor."""
 
 
 class Term(NamedTuple):
@@ -77,15 +79,17 @@ class TermTable(Mergeable):
         ordered = {term: grouping.in_order(of) for term, of in {**columns, **others}.items()}
         for first, second in product(columns, ordered):
             if (pair := frozenset((first, second))) not in self.products:
-                self.products[pair] = grouping.by_group(
-                    np.add, ordered[first] * ordered[second], 0.0
-                )
+                self.products[pair] = grouping.by_group(np.add, ordered[first] * ordered[second])
 
-    def add_extremes(self, grouping: Grouping, columns: Columns) -> None:
+    def add_highest(self, grouping: Grouping, columns: Columns) -> None:
         for term, values in columns.items():
-            values = grouping.in_order(values)
-            self.highest[term] = grouping.by_group(np.maximum, values, 0.0).clip(min=0)
-            self.deepest[term] = -grouping.by_group(np.minimum, values, 0.0).clip(max=0)
+            highest = grouping.by_group(np.maximum, grouping.in_order(values))
+            self.highest[term] = np.maximum(highest, 0)
+
+    def add_deepest(self, grouping: Grouping, columns: Columns) -> None:
+        for term, values in columns.items():
+            lowest = grouping.by_group(np.minimum, grouping.in_order(values))
+            self.deepest[term] = np.maximum(-lowest, 0)
 
     def total(self, term: Term) -> Floats:
         total: Floats = self.sums[term].sum(axis=1)

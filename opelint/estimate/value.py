@@ -4,6 +4,8 @@ The padding follows Fay and Feuer's interval for weighted counts: it stands for 
 the log happened not to hold. Rewards are oriented here: `x ≥ 0`, with the long tail to the right.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import gammaincinv
 
@@ -15,32 +17,37 @@ from opelint.facts.interval import Interval
 
 ALPHA = 0.025
 """The chance of missing on each side."""
-DOUBTFUL_DEVIATIONS = 3
-DOUBTFUL_MULTIPLE = 10
-"""Choices that the log cannot see are taken to earn within three standard deviations of the rest,
-and at most ten times as much."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Error that the rows' own scatter does not show, for each group."""
+
+    below: Floats | float = 0.0
+    above: Floats | float = 0.0
+    """How far a bias may reach, down and up."""
+    variance: Floats | float = 0.0
+
+    def __add__(self, other: "Allowance") -> "Allowance":
+        return Allowance(
+            self.below + other.below, self.above + other.above, self.variance + other.variance
+        )
+
+    def as_variance(self) -> "Allowance":
+        """With the bias taken to be anywhere between its limits."""
+        return Allowance(variance=self.variance + (self.below + self.above) ** 2 / 12)
 
 
 def values(
-    mean: WeightedMean, scale: RewardScale, doubtful: Floats | float = 0.0, alpha_low: float = ALPHA
+    mean: WeightedMean, scale: RewardScale, allowance: Allowance, rivals: float = 1
 ) -> list[Interval]:
-    """One for each group. `doubtful` is the share of choices that the log may say nothing about."""
-    alphas = (alpha_low, ALPHA)[:: scale.orientation.sign]
-    below, above = support_allowance(mean, doubtful)
-    low = _gamma_quantile(mean, 0.0, alphas[0]) - below
-    high = _gamma_quantile(mean, imagined_reward(mean, scale), 1 - alphas[1]) + above
+    """One for each group. A leader of `rivals` was lucky, which lowers its low end."""
+    alphas = (ALPHA / rivals, ALPHA)[:: scale.orientation.sign]
+    largest = imagined_reward(mean, scale)
+    low = _gamma_quantile(mean, 0.0, allowance.variance, alphas[0]) - allowance.below
+    high = _gamma_quantile(mean, largest, allowance.variance, 1 - alphas[1]) + allowance.above
     ends = mean.estimate, np.maximum(low, 0), np.minimum(high, scale.ceiling)
     return [scale.orientation.interval(*each) for each in np.transpose(ends).tolist()]
-
-
-def support_allowance(mean: WeightedMean, doubtful: Floats | float) -> tuple[Floats, Floats]:
-    """How far the doubtful choices can move the mean, down and up."""
-    logged, table = mean.of(LOGGER), mean.table
-    weight = logged.term(WEIGHT)
-    variance = table.squares(logged.deviations(logged.estimate)) / table.product(weight, weight)
-    reach = DOUBTFUL_DEVIATIONS * np.sqrt(variance)
-    most = DOUBTFUL_MULTIPLE * np.fmax(mean.estimate, logged.estimate)
-    return doubtful * np.fmin(mean.estimate, reach), doubtful * np.fmin(most, reach)
 
 
 def imagined_reward(mean: WeightedMean, scale: RewardScale) -> Floats:
@@ -61,7 +68,7 @@ def imagined_reward(mean: WeightedMean, scale: RewardScale) -> Floats:
     return reward_size
 
 
-def padded(mean: WeightedMean, reward: Floats | float) -> tuple[Floats, Floats]:
+def _padded(mean: WeightedMean, reward: Floats | float) -> tuple[Floats, Floats]:
     """The mean and its variance, had there been one more row of the largest weight."""
     table = mean.table
     heaviest = table.highest[mean.term(WEIGHT)]
@@ -72,8 +79,10 @@ def padded(mean: WeightedMean, reward: Floats | float) -> tuple[Floats, Floats]:
     return centre, squares / total**2
 
 
-def _gamma_quantile(mean: WeightedMean, reward: Floats | float, level: float) -> Floats:
-    centre, variance = padded(mean, reward)
-    variance = variance * mean.design_effect
+def _gamma_quantile(
+    mean: WeightedMean, reward: Floats | float, extra_variance: Floats | float, level: float
+) -> Floats:
+    centre, variance = _padded(mean, reward)
+    variance = variance * mean.design_effect + extra_variance
     quantile = gammaincinv(centre**2 / variance, level) * variance / centre
     return np.where((centre > 0) & (variance > 1e-24 * centre**2), quantile, centre)

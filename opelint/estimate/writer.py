@@ -1,49 +1,83 @@
 """Filling the tables of terms from one batch."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from opelint.arrays import Floats
-from opelint.estimate.grouping import Grouping
-from opelint.estimate.means import DISTANCE, RAW_WEIGHT, ROWS, mean_columns
+from opelint.estimate.means import (
+    ABOVE,
+    BELOW,
+    DIFFERENCE,
+    DISTANCE,
+    RAW_WEIGHT,
+    ROWS,
+    WEIGHT_DIFFERENCE,
+    mean_columns,
+)
 from opelint.estimate.rows import Rows, Weighed
-from opelint.estimate.setup import BY_CELL, GOAL
-from opelint.estimate.terms import LOGGER, Columns, Term, TermTable
+from opelint.estimate.terms import LOGGER, Term, TermTable
 
 
-class TermWriter:
-    """It starts with the logger's own terms, which every other policy's are paired with."""
+class MetricTerms:
+    """One metric's terms. It starts with the logger's, which all others are paired with."""
 
-    def __init__(self, tables: Mapping[str, TermTable], rows: Rows) -> None:
-        self._tables, self._rows = tables, rows
-        self._logged = mean_columns(LOGGER, GOAL, rows.u, rows.x)
-        self._compared = [name for name in tables if name != BY_CELL]
-        ones = np.ones(len(rows.u))
-        distance = {
-            Term(LOGGER, GOAL, DISTANCE): rows.u * np.abs(rows.x - rows.setup.oriented_median)
+    def __init__(
+        self,
+        tables: Mapping[str, TermTable],
+        rows: Rows,
+        metric: str,
+        x: Floats,
+        centres: Mapping[str, Floats],
+    ) -> None:
+        """`centres` has each group's mean of `x`, for the groupings that get intervals."""
+        self._tables, self._rows, self._metric, self._x = tables, rows, metric, x
+        self._logged = mean_columns(LOGGER, metric, rows.u, x)
+        self._residuals = {
+            name: rows.u * (x - centres[name].take(rows.groupings[name].group))
+            for name in tables
+            if name in centres
         }
-        self._add_columns(self._logged, LOGGER, ones, tables)
-        for table, grouping in self._each(self._compared):
-            table.add_sums(grouping, distance | {Term(LOGGER, GOAL, ROWS): ones})
-            table.add_products(grouping, distance, {})
+        self.add_mean(LOGGER, rows.ones, rows.u)
+        self.add_sums(LOGGER, {ROWS: rows.ones})
+        for name, residual in self._residuals.items():
+            above = np.maximum(residual, 0)
+            self._add_sizes(name, {ABOVE: above, BELOW: above - residual})
 
-    def add_mean(self, policy: str, w: Floats, weight: Floats, groupings: Iterable[str]) -> None:
-        self._add_columns(mean_columns(policy, GOAL, weight, self._rows.x), policy, w, groupings)
-
-    def add_candidate(self, policy: Weighed, counts: Mapping[str, Floats]) -> None:
-        """`counts` are further terms, by kind, of which only the sums are needed."""
-        self.add_mean(policy.name, policy.w, policy.weight, self._tables)
-        columns = {Term(policy.name, GOAL, kind): values for kind, values in counts.items()}
-        for table, grouping in self._each(self._compared):
+    def add_mean(self, policy: str, w: Floats, weight: Floats) -> None:
+        """`weight` is `w` times the row weight."""
+        columns = mean_columns(policy, self._metric, weight, self._x)
+        for name, table in self._tables.items():
+            grouping = self._rows.groupings[name]
             table.add_sums(grouping, columns)
+            if name in self._residuals:
+                table.add_products(grouping, columns, self._logged)
+                table.add_highest(grouping, columns | self._named(policy, {RAW_WEIGHT: w}))
 
-    def _add_columns(self, columns: Columns, policy: str, w: Floats, names: Iterable[str]) -> None:
-        for table, grouping in self._each(names):
-            table.add_sums(grouping, columns)
-        for table, grouping in self._each(name for name in names if name != BY_CELL):
-            table.add_products(grouping, columns, self._logged)
-            table.add_extremes(grouping, {**columns, Term(policy, GOAL, RAW_WEIGHT): w})
+    def add_candidate(self, policy: Weighed) -> None:
+        self.add_mean(policy.name, policy.w, policy.weight)
+        for name, residual in self._residuals.items():
+            parts = {WEIGHT_DIFFERENCE: policy.v, DIFFERENCE: policy.v * residual}
+            table, grouping = self._tables[name], self._rows.groupings[name]
+            table.add_highest(grouping, self._named(policy.name, parts))
+            table.add_deepest(grouping, self._named(policy.name, parts))
 
-    def _each(self, names: Iterable[str]) -> Iterator[tuple[TermTable, Grouping]]:
-        return ((self._tables[name], self._rows.groupings[name]) for name in names)
+    def add_distance(self, median: float) -> None:
+        distance = self._rows.u * np.abs(self._x - median)
+        for name in self._residuals:
+            self._add_sizes(name, {DISTANCE: distance})
+
+    def add_sums(self, policy: str, kinds: Mapping[str, Floats]) -> None:
+        """Further terms, of which nothing but the sums is needed."""
+        for name in self._residuals:
+            self._tables[name].add_sums(self._rows.groupings[name], self._named(policy, kinds))
+
+    def _add_sizes(self, name: str, kinds: Mapping[str, Floats]) -> None:
+        """Terms of the logger's that need their sums and their squares."""
+        table, grouping = self._tables[name], self._rows.groupings[name]
+        for term, values in self._named(LOGGER, kinds).items():
+            table.add_sums(grouping, {term: values})
+            table.add_products(grouping, {term: values}, {})
+
+    def _named(self, policy: str, kinds: Mapping[str, Floats]) -> dict[Term, Floats]:
+        return {Term(policy, self._metric, kind): values for kind, values in kinds.items()}

@@ -99,6 +99,10 @@ class Evaluation:
     source: str
     form: str
     keys: list[str]
+    value_as_leader: Interval = field(repr=False)
+    """Its value, allowing for the luck that it takes to come first among close rivals."""
+    excess_weight_z: float = field(repr=False)
+    """By how many standard errors its weights average above 1, beyond inexact propensities."""
     table: PolicyTableFacts = field(repr=False)
     unseen_actions: list[str] = field(repr=False)
     """The actions that it wants most, of those that the log lacks."""

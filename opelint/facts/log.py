@@ -80,6 +80,28 @@ class CellEvidence:
 
 
 @dataclass(frozen=True)
+class OutcomeSelection:
+    """Signs that rows were kept or dropped because of their reward."""
+
+    units_without_reward: int
+    expected_without_reward: float
+    """Both in a sample of the units; the second if their rows were independent."""
+    tilt_z: float
+    """By how many standard errors the actions that earn more are too frequent."""
+    tilt: float
+    """Their relative excess, for each unit by which their rate of rewards is higher."""
+    event_size: float
+    """The mean distance from the commonest reward, of the rows that have another."""
+
+
+@dataclass(frozen=True)
+class BusiestUnit:
+    name: str
+    share: float
+    """Of the rows."""
+
+
+@dataclass(frozen=True)
 class LogFacts:
     source: str
     rows: int
@@ -120,6 +142,8 @@ class LogFacts:
     drift: Drift | None = field(repr=False)
     coarseness: Coarseness = field(repr=False)
     cell_evidence: CellEvidence = field(repr=False)
+    selection: OutcomeSelection = field(repr=False)
+    busiest_unit: BusiestUnit | None = field(repr=False)
 
     @property
     def scale_of_lift(self) -> float:

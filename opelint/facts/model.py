@@ -1,7 +1,17 @@
 """What reports say about the reward model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Leak:
+    """Predictions that should be of the context alone, and seem to know more."""
+
+    r2: float
+    too_good: bool
+    imbalance: float
+    """By how many standard errors they differ between a candidate's rows and the baseline's."""
 
 
 @dataclass(frozen=True)
@@ -13,3 +23,7 @@ class ModelFacts:
     auc: float = math.nan
     auc_error: float = math.nan
     r2: float = math.nan
+
+    narrows_lift: bool = False
+    """Whether its predictions of the context's reward were taken out of any lift."""
+    leak: Leak | None = field(default=None, repr=False)

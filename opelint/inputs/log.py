@@ -23,6 +23,8 @@ class Log:
     roles: dict[str, str]
     """The column of each role that the log has."""
     missing_reward: float | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences about the roles that every report must carry."""
 
     @property
     def name(self) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+
 from opelint.arrays import Floats
 from opelint.diagnose.coverage import Coverage
 from opelint.diagnose.drivers import drivers
@@ -11,14 +13,15 @@ from opelint.diagnose.twins import find_twins
 from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.profile import SEGMENT
 from opelint.estimate.bootstrap import percentile_interval
+from opelint.estimate.means import WEIGHT, WeightedMean
 from opelint.estimate.model_terms import Bootstrap, CorrectionSums
+from opelint.estimate.ranking import count_rivals
 from opelint.estimate.setup import BY_CELL, BY_SEGMENT, WHOLE
 from opelint.estimate.sweeps import Estimates
 from opelint.estimate.terms import LOGGER
 from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval, verdict_of
 from opelint.inputs.implied import LOGGED_ONLY
-from opelint.inputs.keyed import Layout
 from opelint.measure.compare import compare
 from opelint.measure.passes import Passes
 from opelint.options.check import CheckOptions
@@ -39,17 +42,20 @@ def measure_candidates(passes: Passes, options: CheckOptions) -> dict[str, Measu
         return {}
     whole = summary.terms[WHOLE]
     bootstrap = Bootstrap(whole, passes.setup, names, options.resamples, options.seed)
-    twins = find_twins([summary.mean(name) for name in names])
+    means = [summary.mean(name) for name in names]
+    twins, rivals = find_twins(means), count_rivals(means, passes.setup.orientation.sign)
     return {
-        name: _measure(passes, name, layout, Estimates(bootstrap, name, options), twins.get(name))
-        for name, layout in names.items()
+        name: _measure(
+            passes, name, Estimates(bootstrap, name, options), twins.get(name), rivals[name]
+        )
+        for name in names
     }
 
 
 def _measure(
-    passes: Passes, name: str, layout: Layout, estimates: Estimates, twin: str | None
+    passes: Passes, name: str, estimates: Estimates, twin: str | None, rivals: float
 ) -> Measured:
-    summary, setup = passes.summary, passes.setup
+    summary, setup, layout = passes.summary, passes.setup, passes.layouts[name]
     audit, mean, by_cell = summary.audits[name], summary.mean(name), summary.mean(name, BY_CELL)
     table = summary.of(Coverage, name).describe(
         passes.log, setup.cells, layout, audit, passes.training.get(name)
@@ -77,6 +83,8 @@ def _measure(
         source=layout.source,
         form=LOGGED_ONLY if table.logged_only else layout.form,
         keys=[key.name for key in layout.keys],
+        value_as_leader=compare(passes, name, table.logged_only, rivals=rivals)[0].value,
+        excess_weight_z=_excess_weight_z(passes, mean),
         table=table,
         unseen_actions=sorted(audit.unseen, key=lambda action: -audit.unseen[action]),
         support_is_exact=whole.support_is_exact,
@@ -110,3 +118,10 @@ def _segments(passes: Passes, name: str, logged_only: bool) -> list[Segment]:
         for at, found in enumerate(compare(passes, name, logged_only, BY_SEGMENT))
     ]
     return sorted(segments, key=lambda segment: (-segment.rows, segment.name))
+
+
+def _excess_weight_z(passes: Passes, mean: WeightedMean) -> float:
+    average, error = mean.mean_weight()
+    inexact = passes.inexact([(1 / passes.logged.weight, mean.term(WEIGHT))])
+    z = (average - 1 - inexact.above) / np.sqrt(error**2 + inexact.variance)
+    return float(np.nan_to_num(z).item())

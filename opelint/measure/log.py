@@ -1,22 +1,26 @@
 """The facts about the log itself, and about the reward model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from opelint.diagnose.busy_units import busiest_unit
 from opelint.diagnose.coarseness import coarseness
 from opelint.diagnose.drift import days_spanned, drift
 from opelint.diagnose.faulty_rows import FAULTS, FaultyReward, FaultyWeight, fault_share
 from opelint.diagnose.model_quality import ModelErrors
 from opelint.diagnose.propensities import Frequencies
 from opelint.diagnose.rewards import RewardSums
+from opelint.diagnose.selection import tilt, units_without_reward
 from opelint.diagnose.weights import histogram
 from opelint.engine.bins import PROPENSITY_BINS
+from opelint.estimate.control_variate import MAX_R2, MIN_R2
 from opelint.estimate.means import DISTANCE
-from opelint.estimate.value import values
+from opelint.estimate.value import Allowance, values
 from opelint.facts.interval import Interval
-from opelint.facts.log import LogFacts, Propensities
-from opelint.facts.model import ModelFacts
+from opelint.facts.log import LogFacts, OutcomeSelection, Propensities, Rewards
+from opelint.facts.model import Leak, ModelFacts
 from opelint.facts.rows import FaultyRows
 from opelint.measure.passes import Passes
 from opelint.words import moment, quoted
@@ -24,14 +28,17 @@ from opelint.words import moment, quoted
 
 def measure_log(passes: Passes) -> LogFacts:
     log, profile, summary, setup = passes.log, passes.profile, passes.summary, passes.setup
-    (value,), effect = values(passes.logged, passes.scale), passes.logged.design_effect.item()
+    (value,), effect = (
+        values(passes.logged, passes.scale, Allowance()),
+        passes.logged.design_effect.item(),
+    )
     rewards = summary.of(RewardSums).describe(passes.scale, profile, setup)
     times, faults = profile.time_span, profile.faults | {"duplicate": passes.duplicates.repeats}
 
     def rows_with(fault: str) -> int:
         return faults.get(fault, FaultyRows()).count
 
-    notes = list(log.table.notes)
+    notes = [*log.table.notes, *log.notes]
     if timeless := rows_with("empty timestamp"):
         notes.append(f"Rows without a readable time, which are used all the same: {timeless:,}.")
     for layout in (table.layout for table in passes.candidates if table.layout.ignored):
@@ -73,13 +80,18 @@ def measure_log(passes: Passes) -> LogFacts:
         bad_propensity=profile.bad_propensity,
         drift=drift(profile.hours, rewards.std**2 * effect) if profile.hours else None,
         coarseness=coarseness(profile.sample, profile.cells),
-        cell_evidence=summary.of(Frequencies).test(setup.cells, setup.rows, passes.max_row_weight),
+        selection=_selection(passes, rewards),
+        busiest_unit=busiest_unit(profile, setup, passes.logged),
+        cell_evidence=summary.of(Frequencies).test(setup.cells, passes.max_row_weight),
     )
 
 
 def measure_model(passes: Passes, facts: ModelFacts, log: LogFacts) -> ModelFacts:
-    errors = passes.summary.of(ModelErrors)
-    return errors.grade(facts, passes.profile.reward, log.rewards.binary) if errors else facts
+    if errors := passes.summary.of(ModelErrors):
+        facts = errors.grade(facts, passes.profile.reward, log.rewards.binary)
+    if leak := passes.leak:
+        return replace(facts, leak=Leak(leak.r2, leak.r2 > MAX_R2, leak.imbalance))
+    return replace(facts, narrows_lift=any(each.r2 >= MIN_R2 for each in passes.controls.values()))
 
 
 def _totals(passes: Passes) -> Iterator[tuple[FaultyReward | FaultyWeight, float]]:
@@ -87,3 +99,16 @@ def _totals(passes: Passes) -> Iterator[tuple[FaultyReward | FaultyWeight, float
     yield summary.of(FaultyReward), logged.table.total(logged.term(DISTANCE)).item()
     for name in passes.layouts:
         yield summary.of(FaultyWeight, name), summary.mean(name).weight.item()
+
+
+def _selection(passes: Passes, rewards: Rewards) -> OutcomeSelection:
+    profile, setup = passes.profile, passes.setup
+    rate = rewards.uncommon_rows / np.float64(setup.rows)
+    event_size = (profile.reward.mean - rewards.commonest) / rate
+    excess = passes.summary.of(Frequencies).excess(setup.cells)
+    rounding = passes.propensity_errors.rounding.max(axis=1)
+    return OutcomeSelection(
+        *units_without_reward(profile.unit_sample, rewards.commonest),
+        *tilt(excess, setup.cells, setup.rows, event_size, rounding),
+        event_size=float(event_size),
+    )

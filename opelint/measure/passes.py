@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from opelint.diagnose.precision import PropensityErrors, Rounding, propensity_errors
+from opelint.diagnose.propensities import Frequencies
 from opelint.diagnose.rewards import RewardSums
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile
+from opelint.estimate.control_variate import ControlVariate
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.scale import RewardScale
-from opelint.estimate.setup import Setup
-from opelint.estimate.terms import LOGGER
+from opelint.estimate.setup import BY_CELL, Setup
+from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, Combination
+from opelint.estimate.value import Allowance
 from opelint.facts.policy_table import Training
 from opelint.inputs.keyed import KeyedTable, Layout
 from opelint.inputs.log import Log
@@ -33,7 +37,7 @@ class Passes:
     training: dict[str, Training]
     """For the candidates that record what they were fitted on."""
 
-    @property
+    @cached_property
     def layouts(self) -> dict[str, Layout]:
         """Each candidate's."""
         return {name: table.layout for table in self.candidates for name in table.layout.names}
@@ -55,6 +59,33 @@ class Passes:
     @property
     def max_row_weight(self) -> float:
         return max(self.profile.row_weight_span.high / self.profile.mean_row_weight, 1.0)
+
+    @cached_property
+    def propensity_errors(self) -> PropensityErrors:
+        cells, rounding = (
+            self.setup.cells,
+            Rounding.of(self.profile.sample["propensity"].to_numpy()),
+        )
+        probe, excess = (
+            self.summary.mean(UNIFORM_PROBE, BY_CELL),
+            self.summary.of(Frequencies).excess(cells),
+        )
+        return propensity_errors(probe, cells, excess, rounding)
+
+    def inexact(self, error: Combination) -> Allowance:
+        """How far inexact propensities can move the whole log's estimate with this error."""
+        return self.propensity_errors.allowance(self.summary.terms[BY_CELL].by_bucket(error))
+
+    @cached_property
+    def controls(self) -> dict[str, ControlVariate]:
+        found = {name: ControlVariate.of(self.summary.mean(name), LOGGER) for name in self.layouts}
+        return {name: control for name, control in found.items() if control}
+
+    @cached_property
+    def leak(self) -> ControlVariate | None:
+        """Predictions that are suspect for one candidate serve none."""
+        leaking = (each for each in self.controls.values() if each.leaks(len(self.controls)))
+        return max(leaking, key=lambda control: control.imbalance, default=None)
 
     @cached_property
     def scale(self) -> RewardScale:

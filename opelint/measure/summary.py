@@ -16,20 +16,19 @@ from opelint.engine.batch import Batch
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile, segment_column
 from opelint.errors import OpelintError
+from opelint.estimate.control_variate import add_control_terms
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.model_terms import CorrectionSums, add_model_terms
 from opelint.estimate.rows import Rows, Weighed
 from opelint.estimate.setup import GOAL, WHOLE, Setup
-from opelint.estimate.terms import LOGGER, TermTable
-from opelint.estimate.writer import TermWriter
+from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, TermTable
+from opelint.estimate.writer import MetricTerms
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 from opelint.policies.joining import Tables, fold_joined
 
-UNIFORM_PROBE = "\0uniform"
-"""The policy whose weight is 1/propensity: the uniform one, up to a factor. Plans read it."""
 LOG_DIAGNOSTICS = (Frequencies, RewardSums, FaultyReward, ModelErrors)
 POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight)
 
@@ -73,13 +72,15 @@ def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
     gathered: dict[tuple[type, str], Any] = {
         (diagnostic, LOGGER): diagnostic.gather(rows) for diagnostic in LOG_DIAGNOSTICS
     }
-    writer = TermWriter(terms, rows)
-    inverse = 1 / rows.batch.propensity
-    writer.add_mean(UNIFORM_PROBE, inverse, inverse * rows.u, [WHOLE])
+    goal, inverse = MetricTerms(terms, rows, GOAL, rows.x, setup.centres), 1 / rows.batch.propensity
+    goal.add_distance(setup.oriented_median)
+    goal.add_mean(UNIFORM_PROBE, inverse, inverse * rows.u)
     for lookup in tables.policies:
         for choices in lookup.choices(rows.batch):
             policy = Weighed(rows, choices)
-            writer.add_candidate(policy, dict(support_columns(policy)))
+            goal.add_candidate(policy)
+            goal.add_sums(policy.name, dict(support_columns(policy)))
+            add_control_terms(terms, policy)
             gathered[CorrectionSums, policy.name] = add_model_terms(terms[WHOLE], policy)
             for diagnostic in POLICY_DIAGNOSTICS:
                 gathered[diagnostic, policy.name] = diagnostic.gather(policy)

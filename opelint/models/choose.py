@@ -19,8 +19,9 @@ from opelint.options.check import CheckOptions, ModelOptions
 from opelint.policies.provenance import Fingerprint, recognise_rows, take_fingerprint
 from opelint.words import flag, listing
 
-NAMES = (MEAN, "logistic", "boosted")
-BATCH_ROWS = {"logistic": 2**16, "boosted": 2**12}
+LINEAR = "logistic"
+NAMES = (MEAN, LINEAR, "boosted")
+BATCH_ROWS = {LINEAR: 2**16, "boosted": 2**12}
 """Where predicting is most of the work, smaller batches share it out evenly among threads."""
 _LEARNING = ("features", "action_features", "model_params")
 
@@ -87,7 +88,7 @@ class ModelChoice:
 
 def open_spec(log: Log, options: ModelOptions) -> tuple[ModelSpec, list[Table]]:
     """How to fit a model on `log`, and the further tables that this reads."""
-    name = str(options.reward_model).lower()
+    name = str(options.reward_model or (LINEAR if options.features else MEAN)).lower()
     if name not in NAMES:
         raise OpelintError(
             f"--reward-model must be one of {listing(NAMES)}, not {options.reward_model!r}."

@@ -87,6 +87,7 @@ class LearnedModel:
         catalogue: Catalogue | None,
         options: ModelOptions,
         cross_fit: bool,
+        with_actions: bool,
     ) -> Self:
         kind = LEARNERS[options.reward_model]
         columns = [(feature.alias, feature.categorical) for feature in features]
@@ -95,6 +96,8 @@ class LearnedModel:
         actions, action_matrix, action_sizes = _encode_actions(
             sample, catalogue, kind.max_categories
         )
+        if not with_actions:
+            action_matrix, action_sizes, catalogue = action_matrix[:0], [], None
         fold = sample.fold
         training = TrainingSet(
             matrix=np.vstack(

@@ -35,6 +35,8 @@ class Fitted:
     model: RewardModel
     mrdr: dict[str, RewardModel]
     description: str
+    of_context: RewardModel | None = None
+    """A model of the features alone, whose predictions do not depend on the action."""
 
 
 @dataclass
@@ -72,10 +74,10 @@ class ModelSpec:
 
         thinning = np.where(sample.reward == 0, shares[1] / shares[0], 1)
 
-        def learn(weight: Floats) -> LearnedModel:
+        def learn(weight: Floats, with_actions: bool = True) -> LearnedModel:
             weight = weight / (weight.mean() or 1) * thinning
             return LearnedModel.fit(
-                sample, weight, self.features, self.catalogue, self.options, cross_fit
+                sample, weight, self.features, self.catalogue, self.options, cross_fit, with_actions
             )
 
         model = learn(sample.row_weight)
@@ -84,6 +86,7 @@ class ModelSpec:
             model,
             {name: learn(sample.numbers(_MRDR + name)) for name in names},
             f"{model.description}, {how} {len(sample):,} rows of {log.name}",
+            learn(sample.row_weight, with_actions=False) if self.features else None,
         )
 
 

@@ -42,9 +42,17 @@ class RunOptions(LogOptions):
 class ModelOptions(RunOptions):
     """The reward model behind DM and the doubly robust estimators."""
 
-    reward_model: Any = option("mean", "mean, logistic or boosted.", panel=MODEL, metavar="NAME")
+    reward_model: Any = option(
+        None,
+        "mean, logistic or boosted. Default: logistic with --features, else mean.",
+        panel=MODEL,
+        metavar="NAME",
+    )
     features: tuple[str, ...] = option(
-        (), "Log columns for the model; patterns allowed.", panel=MODEL, metavar="COLUMN"
+        (),
+        "Columns known before the decision, which narrow the lift; patterns allowed.",
+        panel=MODEL,
+        metavar="COLUMN",
     )
     action_features: Any = option(
         None, "A table with a row of features per action.", panel=MODEL, metavar="FILE"

@@ -18,14 +18,14 @@ from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.bins import PROPENSITY_BINS, WEIGHT_BINS
 from opelint.estimate.lift import paired_error
 from opelint.estimate.means import WEIGHT, WeightedMean
-from opelint.estimate.value import ALPHA, values
+from opelint.estimate.terms import UNIFORM_PROBE
+from opelint.estimate.value import ALPHA, Allowance, values
 from opelint.facts.candidate import Evaluation
 from opelint.facts.grades import MIN_ESS, MIN_UNITS, MODERATE_EVENTS, STRONG_EVENTS
 from opelint.facts.interval import Interval
 from opelint.facts.log import LogFacts
 from opelint.facts.plans import Exploration, Goal, Need, Traffic, has_reached
 from opelint.measure.passes import Passes
-from opelint.measure.summary import UNIFORM_PROBE
 from opelint.options.plan import DEFAULT_LIFT, DEFAULT_POWER
 
 CAUTION = 1.9
@@ -264,7 +264,7 @@ class Planner:
 
     @cached_property
     def _values(self) -> dict[Traffic, Interval]:
-        (uniform,) = values(self.passes.summary.mean(UNIFORM_PROBE), self.passes.scale)
+        (uniform,) = values(self.passes.summary.mean(UNIFORM_PROBE), self.passes.scale, Allowance())
         return {"uniform": uniform, "candidate": self.policy.value}
 
 

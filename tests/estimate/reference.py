@@ -1,6 +1,7 @@
 """The estimators, row by row in plain Python, sharing no code with the product."""
 
 from collections import defaultdict
+from statistics import NormalDist, fmean, pvariance
 
 MASK = 2**64 - 1
 
@@ -70,3 +71,22 @@ def estimates(rows, policy, tau, shrinkage):
         "dr_os": (d + sums["shrunk"]) / n,
         "mrdr": sums["mrdr"] / n,
     }
+
+
+def lift(rewards, weights, alpha):
+    """Of clicks against the logger, for independent rows."""
+    n, total, mean = len(rewards), sum(weights), fmean(rewards)
+    value = fmean(rewards, weights)
+    rows = list(zip(weights, rewards, strict=True))
+    variance = sum((w * (r - value) / total - (r - mean) / n) ** 2 for w, r in rows)
+    # The largest part that a row of either extreme weight could have had.
+    parts = [(w - 1) * (r - mean) / total for w in (min(weights), max(weights)) for r in (0, 1)]
+    pooled = pvariance(rewards) * sum((w / total - 1 / n) ** 2 for w in weights)
+    z, down, up = NormalDist().inv_cdf(1 - alpha), -min(parts), max(parts)
+
+    def reach(part, opposite):
+        padded = max(variance + part**2, pooled if part >= opposite else 0)
+        return (z**2 - 1.959964**2) / 3 * part + z * padded**0.5
+
+    lift = value - mean
+    return {"estimate": lift, "low": lift - reach(down, up), "high": lift + reach(up, down)}

@@ -7,6 +7,7 @@ from scipy import stats
 
 import opelint
 from opelint.diagnose.pareto import pareto_k
+from tests.estimate import reference
 from tests.logs import BETTER, CLICK_RATE, LOGGER, WORSE, finding, policies, sound_log
 
 
@@ -21,23 +22,21 @@ def test_eighteen_clicks_in_three_thousand_rows():
 
 
 def test_value_and_lift_follow_their_formulas():
-    log = sound_log()
-    r, w = log["reward"].to_numpy(), BETTER[log["action"]] / LOGGER[log["action"]]
+    # Propensities of many digits need no allowance for rounding.
+    logger = np.sqrt(LOGGER) / np.sqrt(LOGGER).sum()
+    log = sound_log(logger=logger)
+    r, w = log["reward"].to_numpy(), BETTER[log["action"]] / log["propensity"].to_numpy()
 
-    def padded(reward):
-        rewards, weights = np.append(r, reward), np.append(w, w.max())
+    def gamma_quantile(level, imagined):
+        rewards, weights = np.append(r, imagined), np.append(w, w.max())
         mean = np.average(rewards, weights=weights)
-        return mean, np.sum((weights * (rewards - mean)) ** 2) / weights.sum() ** 2
+        variance = np.sum((weights * (rewards - mean)) ** 2) / weights.sum() ** 2
+        return stats.gamma.ppf(level, mean**2 / variance, scale=variance / mean)
 
-    (y, v), (y1, v1) = padded(0), padded(1)
-    covariance = np.sum(w * (r - y) * (r - r.mean())) / (len(r) * (w.sum() + w.max()))
-    variance, e = v + r.var() / len(r) - 2 * covariance, 1 / len(r)
     found = judged(log)
-    assert found.value.low == pytest.approx(stats.gamma.ppf(0.025, y**2 / v, scale=v / y))
-    assert found.value.high == pytest.approx(stats.gamma.ppf(0.975, y1**2 / v1, scale=v1 / y1))
-    assert found.lift.low == pytest.approx(
-        y - r.mean() - e - stats.norm.ppf(0.975) * np.sqrt(variance + e**2)
-    )
+    assert found.value.low == pytest.approx(gamma_quantile(0.025, 0))
+    assert found.value.high == pytest.approx(gamma_quantile(0.975, 1))
+    assert vars(found.lift) == pytest.approx(reference.lift(r, w, alpha=0.025), rel=1e-5)
     assert found.expected_events == pytest.approx(found.weights.ess * r.mean())
 
 
@@ -139,7 +138,7 @@ def test_a_winner_that_harms_one_segment_is_seen():
     )
     assert "'small'" in finding(report, "DEC003").message
     alone = judged(few)
-    assert vars(small.value) == pytest.approx(vars(alone.value))
+    assert vars(small.value) == pytest.approx(vars(alone.value), abs=1e-4)
     assert small.lift.width > 1.1 * alone.lift.width, "two segments share the error rate"
 
 
@@ -210,3 +209,22 @@ def test_rare_large_refunds_are_allowed_for():
     misled, verdicts = verdicts_over_seeds(log_of, [0, 0, 0, 1], 0.75, seeds=200)
     assert misled <= 0.065 * 200
     assert verdicts.count("better") <= 0.025 * 200
+
+
+def test_a_segment_has_its_own_design_effect():
+    members = pl.concat([sound_log(200, seed=1).with_row_index("user_id")] * 10)
+    guests = sound_log(100_000).with_row_index("user_id", 1_000)
+    log = pl.concat([guests, members]).with_columns(member=pl.col("user_id") < 1_000)
+    _, found = judged(log, by="member").segments
+    assert found.expected_events == pytest.approx(judged(members).expected_events, rel=0.05)
+
+
+def test_only_a_leader_among_close_rivals_has_its_low_end_lowered():
+    log = sound_log(40_000, np.ones(20), [0.1])
+    report = opelint.check(log, policies(**{f"p{n}": np.eye(20)[n] for n in range(20)}))
+    leader, second = (report.policies[name] for name in report.ranking[:2])
+    alone = [judged(log, np.eye(20)[int(each.name[1:])]).value for each in (leader, second)]
+    assert leader.value.low < alone[0].low - 0.2 * alone[0].width / 2
+    assert (leader.value.high, second.value) == (alone[0].high, alone[1])
+    clear = opelint.check(sound_log(), policies(new=BETTER, old=WORSE)).policies["new"]
+    assert clear.value == judged(sound_log()).value

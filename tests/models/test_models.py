@@ -179,7 +179,7 @@ def test_users_predictions_join_by_key_and_are_needed_only_where_a_candidate_goe
     ("options", "message"),
     [
         ({"reward_model": "logistc"}, "Did you mean 'logistic'"),
-        ({"features": "f_age"}, "--features cannot be used with the mean model"),
+        ({"features": "f_age", "reward_model": "mean"}, "--features cannot be used"),
         ({"reward_model": "logistic", "features": "reward"}, "is the log's reward"),
         ({"reward_model": "logistic", "features": "g_*"}, r"no column like 'g_\*'"),
         ({"reward_model": "logistic", "model_params": "D=1"}, "Invalid parameter 'D'"),

@@ -85,7 +85,48 @@ def predictions(values):
     return {"predictions": pl.DataFrame({"action": range(6), "prediction": values})}
 
 
+def clicked_sessions():
+    log = sound_log(20_000).with_columns(user_id=NUMBER // 4)
+    return log.filter(REWARD.max().over("user_id") > 0)
+
+
+def down_sampled():
+    return sound_log(60_000).filter((REWARD > 0) | (NUMBER % 5 == 0))
+
+
+def with_feature(values):
+    noise = np.random.default_rng(1).normal(size=len(LOG))
+    return {"log": LOG.with_columns(signal=values + 0.1 * noise), "options": {"features": "signal"}}
+
+
 CASES = [
+    Case("LOG011", "only sessions with a click", clicked_sessions(), says="every 'user_id' has"),
+    Case("LOG011", "down-sampled", down_sampled(), says="--row-weight"),
+    Case("LOG011", "declared", down_sampled().with_columns(row_weight=5 - 4 * REWARD)),
+    Case("LOG011", "all sessions", sound_log(20_000).with_columns(user_id=NUMBER // 4)),
+    Case("EST008", "the outcome", **with_feature(5 * REWARD), says="without the action"),
+    Case(
+        "EST008",
+        "the item's appeal",
+        **with_feature(pl.lit(pl.Series(CLICK_RATE[LOG["action"]] * 10))),
+        says="depend on the logged action",
+    ),
+    Case("EST008", "noise", **with_feature(pl.lit(0))),
+    Case(
+        "OVL005",
+        "a crawler",
+        LOG.with_columns(
+            user_id=pl.format("u{}", pl.when(NUMBER % 5 > 0).then(NUMBER).otherwise(0))
+        ),
+        says="'u0', has 20% of the rows",
+    ),
+    Case(
+        "OVL005",
+        "a lesser crawler",
+        LOG.with_columns(user_id=pl.when(NUMBER % 10 > 0).then(NUMBER).otherwise(0)),
+        says="has 10% of the rows",
+        severity="warning",
+    ),
     Case("LOG001", "zero", spoil(LOG, "propensity", [3, 9], 0.0), says="rows 3 (0) and 9 (0)"),
     Case("LOG001", "empty", spoil(LOG, "propensity", [3], None), says="row 3 (empty)"),
     Case("LOG001", "infinite", spoil(LOG, "propensity", [3], math.inf), says="row 3 (inf)"),
@@ -461,7 +502,7 @@ CASES = [
         "EST007",
         "another world",
         LOG.with_columns(REWARD * 2),
-        says="the value",
+        says="this log gives",
         options={"oracle": RANDOM},
     ),
     Case(

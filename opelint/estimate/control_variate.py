@@ -1,0 +1,79 @@
+"""Narrowing a lift with a prediction `b` of the reward that does not depend on the logged action.
+
+Two policies' weights have the same mean in every context, so the lift of `b` is 0, and the lift of
+`r − b` is that of `r`, with less noise. Both `r − b` and `b` are entered as metrics of their own.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from opelint.estimate.lift import paired_error
+from opelint.estimate.means import WEIGHT, WeightedMean
+from opelint.estimate.rows import Weighed
+from opelint.estimate.setup import WHOLE
+from opelint.estimate.terms import LOGGER, Term, TermTable
+from opelint.estimate.writer import MetricTerms
+
+MIN_R2 = 0.005
+"""A prediction that explains less of the variance is not worth its risk."""
+MAX_R2 = 0.9
+"""What was known before a decision does not predict its reward this well; an outcome does."""
+SUSPECT_ERRORS = 2
+LEAK_ALPHA = 0.001
+"""The chance of accusing sound predictions, over all candidates."""
+
+
+def _adjusted(policy: str) -> str:
+    return f"reward less the prediction for {policy}"
+
+
+def _predicted(policy: str) -> str:
+    return f"prediction for {policy}"
+
+
+def add_control_terms(tables: Mapping[str, TermTable], policy: Weighed) -> None:
+    rows, setup = policy.rows, policy.rows.setup
+    predicted = rows.context_predictions
+    if rows.tables.predictions and policy.choices.lookup.layout.has_action:
+        predicted = policy.direct
+    if predicted is None:
+        return
+    b = setup.orientation.apply(predicted)
+    zeros = {name: np.zeros_like(centre) for name, centre in setup.centres.items()}
+    MetricTerms(tables, rows, _adjusted(policy.name), rows.x - b, zeros).add_candidate(policy)
+    whole = {WHOLE: tables[WHOLE]}
+    MetricTerms(whole, rows, _predicted(policy.name), b, zeros).add_candidate(policy)
+
+
+@dataclass(frozen=True)
+class ControlVariate:
+    metric: str
+    """That of the terms of `r − b`."""
+    r2: float
+    """The share of the reward's variance that it explains."""
+    imbalance: float
+    """The lift of `b` itself, in standard errors. It should be noise."""
+
+    @classmethod
+    def of(cls, mean: WeightedMean, baseline: str) -> Self | None:
+        table, name = mean.table, mean.policy
+        if Term(name, _adjusted(name), WEIGHT) not in table.sums:
+            return None
+        left, whole = (
+            table.squares(WeightedMean(table, LOGGER, metric).error()).item()
+            for metric in (_adjusted(name), mean.metric)
+        )
+        own, other = (WeightedMean(table, each, _predicted(name)) for each in (name, baseline))
+        # A constant prediction differs from itself by rounding alone.
+        rounding = (1e-9 * own.estimate) ** 2 + 1e-12 * whole
+        error = np.sqrt(table.variance(paired_error(own, other)) + rounding)
+        imbalance = np.nan_to_num((own.estimate - other.estimate) / error).item()
+        return cls(_adjusted(name), float(1 - np.float64(left) / whole), abs(imbalance))
+
+    def leaks(self, candidates: int) -> bool:
+        """Whether it seems to know the logged action or its reward."""
+        return self.r2 > MAX_R2 or self.imbalance > -ndtri(LEAK_ALPHA / 2 / candidates)
