@@ -33,7 +33,7 @@ def uncovered_rows(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
         for column, logged, listed in shifted
     ]
     if uncovered:
-        row, key = uncovered.examples[0]
+        row, key = uncovered.rows[0], policy.table.uncovered_key
         sentences[:0] = [
             f"{policy.source} has no entry for {share_of_log(evidence, uncovered)} of the log, "
             f"first for row {row:,} ({key})."

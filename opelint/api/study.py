@@ -11,8 +11,9 @@ from opelint.engine.profile import profile_log
 from opelint.errors import OpelintError, suggest
 from opelint.estimate.setup import Setup
 from opelint.facts.model import ModelFacts
+from opelint.inputs.columns import LISTS
 from opelint.inputs.implied import UNIFORM, logging_distribution, uniform_policy
-from opelint.inputs.keyed import KeyedTable
+from opelint.inputs.keyed import KeyedTable, log_columns
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import open_policies
 from opelint.inputs.sources import Source
@@ -70,7 +71,10 @@ class Study:
     def run(self, engine: Engine) -> tuple[Passes, ModelFacts]:
         """Profile the log, fit the reward model, and summarise."""
         log, options, facts = self.log, self.options, self.model.facts
-        profile = profile_log(engine, log, options.by)
+        beside = [table for table in (self.model.predictions, logging_distribution(log)) if table]
+        later = log_columns([*self.candidates, *beside]) | self.model.columns(log)
+        later |= {role: log.column(role) for role in LISTS if role in log.roles}
+        profile = profile_log(engine, log, options.by, later)
         candidates = list(self.candidates)
         if options.uniform:
             candidates.append(uniform_policy(log, profile.cells.action_labels()))
@@ -78,7 +82,6 @@ class Study:
         weighting = PerAction(has_slots=len(profile.cells.positions) > 1)
         duplicates = find_duplicates(engine, log)
         setup = Setup.of(log, profile, duplicates, options, weighting, fitted, facts.chosen)
-        beside = [table for table in (self.model.predictions, logging_distribution(log)) if table]
         passes = second_pass(
             engine, log, profile, duplicates, setup, candidates, beside, options.by
         )

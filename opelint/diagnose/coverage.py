@@ -5,14 +5,16 @@ from typing import Self
 
 import numpy as np
 
+from opelint.engine.batch import Batch
 from opelint.engine.cells import Cells
 from opelint.engine.index import ABSENT
-from opelint.estimate.rows import Weighed
+from opelint.estimate.rows import Rows, Weighed
 from opelint.facts.policy_table import PolicyTableFacts, Training
 from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.implied import BUILT_IN
-from opelint.inputs.keyed import Layout
+from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
+from opelint.inputs.scan import Scan
 from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 
@@ -31,19 +33,16 @@ class Coverage(Mergeable):
         batch, choices = policy.rows.batch, policy.choices
         keys, covers = choices.lookup.layout.keys, choices.lookup.covers[choices.index]
 
-        def show(at: int) -> str:
-            labels = (batch.labels(key.alias, np.array([at])).item() for key in keys)
-            return ", ".join(f"{key.name} {label}" for key, label in zip(keys, labels, strict=True))
-
         return cls(
-            FaultyRows.of(~covers.take(choices.context), batch.row, show),
+            FaultyRows.of(~covers.take(choices.context), batch.row),
             int(np.count_nonzero(choices.entry == ABSENT)),
-            {key.alias: Span.of(batch.codes(key.alias)) for key in keys},
+            {key.alias: policy.rows.shared(_span, key.alias) for key in keys},
         )
 
     def describe(
-        self, log: Log, cells: Cells, layout: Layout, audit: Audit, training: Training | None
+        self, log: Log, cells: Cells, table: KeyedTable, audit: Audit, training: Training | None
     ) -> PolicyTableFacts:
+        layout = table.layout
         one_entry_per_key = audit.entries == audit.contexts
         always_logged = layout.per_event and one_entry_per_key and not self.unlisted
         spans = [
@@ -61,6 +60,9 @@ class Coverage(Mergeable):
             ignored_columns=layout.ignored,
             faults=audit.faults,
             uncovered=self.uncovered,
+            uncovered_key=_spelled_key(log, table, self.uncovered.rows[0])
+            if self.uncovered
+            else "",
             unlisted=self.unlisted,
             shifted=[
                 (name, logged, listed)
@@ -69,3 +71,18 @@ class Coverage(Mergeable):
             ],
             training=training,
         )
+
+
+def _span(rows: Rows, column: str) -> Span:
+    return Span.of(rows.batch.codes(column))
+
+
+def _spelled_key(log: Log, table: KeyedTable, row: int) -> str:
+    """As the log has it in this row. A pass knows ids only by their codes."""
+    columns = {"action": log.column("action"), **table.log_columns}
+    with log.table.reading():
+        found = Batch(Scan(log.table, columns).whole().slice(row - 1, 1).collect())
+    spelled = (
+        (key.name, found.labels(key.alias, np.array([0])).item()) for key in table.layout.keys
+    )
+    return ", ".join(f"{name} {label}" for name, label in spelled)

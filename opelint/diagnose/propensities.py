@@ -10,8 +10,8 @@ from opelint.arrays import Floats, Ints
 from opelint.diagnose.e_values import log_e_value
 from opelint.engine.batch import FOLDS
 from opelint.engine.cells import Cells
+from opelint.engine.grouping import Grouping
 from opelint.engine.index import Index
-from opelint.estimate.grouping import Grouping
 from opelint.estimate.means import ROWS, WEIGHT, WeightedMean
 from opelint.estimate.rows import Rows
 from opelint.estimate.terms import LOGGER

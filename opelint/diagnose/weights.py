@@ -9,9 +9,9 @@ import numpy as np
 from opelint.arrays import Floats
 from opelint.diagnose.pareto import pareto_k
 from opelint.engine.bins import PROPENSITY_BINS, WEIGHT_BINS, Bins
+from opelint.engine.grouping import Grouping
 from opelint.engine.profile import EXACT_ROWS
 from opelint.engine.sketches import Largest
-from opelint.estimate.grouping import Grouping
 from opelint.estimate.means import WEIGHT, WeightedMean
 from opelint.estimate.rows import Rows, Weighed
 from opelint.estimate.setup import WHOLE

@@ -49,6 +49,9 @@ class DaskEngine(Engine):
         resources.enter_context(dask.config.set(quiet))
         self._client: Any = resources.enter_context(_connect(str(options.scheduler), resources))
 
+    def cache_for(self, scan: Scan) -> None:
+        """Workers share no disk, so each pass reads the log again."""
+
     def height(self, table: Table) -> int:
         return sum(self._part_heights(table))
 

@@ -42,10 +42,11 @@ def find_duplicates(engine: Engine, log: Log) -> Duplicates:
     ids: dict[str, pl.Expr] = {
         role: log.column(role) for role in ("event_id", "position") if role in log.roles
     }
-    key = pl.struct(column.alias(role) for role, column in ids.items()).map_batches(
+    coded = engine.recall(Scan(log.table, ids))
+    key = pl.struct(c.alias(role) for role, c in coded.columns.items()).map_batches(
         _key, pl.Int64, is_elementwise=True
     )
-    hashes = Scan(log.table, {KEY: key})
+    hashes = Scan(coded.table, {KEY: key})
     pieces = engine.shuffle(
         hashes, [KEY], math.ceil(engine.height(log.table) / engine.partition_rows)
     )

@@ -14,8 +14,8 @@ import numpy as np
 import polars as pl
 
 from opelint import progress
+from opelint.engine.cache import Cache, no_room, parsed_columns
 from opelint.engine.threads import one_native_thread, thread_count
-from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine, mix
 from opelint.inputs.ids import id_codes
 from opelint.inputs.scan import ROW, Scan
@@ -28,6 +28,8 @@ Piece = Any
 """Some rows of a scan. Only the engine that made it knows what it is; a task gets a LazyFrame."""
 
 PARTITION = "partition"
+READ_AHEAD_ROWS = 2**15
+"""polars holds dozens of chunks of this size while we work, so its default costs much memory."""
 
 
 @dataclass
@@ -45,7 +47,8 @@ class Streamer:
         np.empty(30 * 2**20, dtype=np.uint8)
         total, first = None, 1
         running: deque[Future[T]] = deque()
-        with one_native_thread(), ThreadPoolExecutor(threads) as pool:
+        reading_ahead = pl.Config(streaming_chunk_size=READ_AHEAD_ROWS)
+        with one_native_thread(), reading_ahead, ThreadPoolExecutor(threads) as pool:
             for batch in frame.collect_batches(chunk_size=self.batch_rows):
                 running.append(pool.submit(_number_and_step, step, batch, first))
                 first += batch.height
@@ -65,11 +68,31 @@ class Engine:
     def __init__(self, options: RunOptions, resources: ExitStack) -> None:
         self.options = options
         self.resources = resources
+        self._cached: tuple[Table, Cache] | None = None
 
     def fold(self, stage: str, scan: Scan, step: Callable[[pl.DataFrame], T]) -> T | None:
         """The sum of `step` over all batches; `None` if there are no rows."""
         tasks = [(piece,) for piece in self.pieces(scan)]
         return self.run(stage, scan, partial(Streamer.fold, step=step), tasks)
+
+    def cache_for(self, scan: Scan) -> Cache | None:
+        """Where a pass over this scan should keep what it parsed, if anywhere."""
+        if not (columns := tuple(parsed_columns(scan))):
+            return None
+        cache = Cache(self._temporary_folder(), columns)
+        if not cache.has_room(scan.table.height):
+            return None
+        self._cached = scan.table, cache
+        return cache
+
+    def recall(self, scan: Scan) -> Scan:
+        """For a pass that needs no id's spelling: the scan from its cache, if it has one."""
+        if self._cached and self._cached[0] is scan.table:
+            return self._cached[1].recall(scan)
+        return scan
+
+    def _temporary_folder(self) -> Path:
+        return Path(self.resources.enter_context(TemporaryDirectory(prefix="opelint-")))
 
     def height(self, table: Table) -> int:
         return table.height
@@ -98,16 +121,13 @@ class Engine:
         frame = scan.whole()
         if partitions == 1:
             return [frame]
-        folder = Path(self.resources.enter_context(TemporaryDirectory(prefix="opelint-")))
+        folder = self._temporary_folder()
         spread = with_hash_partition(frame, keys, partitions)
         with scan.table.reading():
             try:
                 spread.sink_ipc(pl.PartitionBy(folder, key=PARTITION, include_key=False))
             except OSError as error:
-                raise OpelintError(
-                    f"cannot spill {scan.table.name} to {folder}: {error}. "
-                    "Point TMPDIR to a disk with more room."
-                ) from error
+                raise no_room(folder, error) from error
         files = [sorted(folder.glob(f"{PARTITION}={part}/*")) for part in range(partitions)]
         return [
             pl.scan_ipc(paths, hive_partitioning=False, glob=False) if paths else frame.clear()
@@ -129,7 +149,7 @@ def start_engine(options: RunOptions) -> Iterator[Engine]:
 def _number_and_step(step: Callable[[pl.DataFrame], T], batch: pl.DataFrame, first: int) -> T:
     """A whole scan is numbered here, which costs less than it does in the query."""
     if ROW not in batch.columns:
-        batch = batch.hstack([pl.Series(ROW, np.arange(first, first + batch.height))])
+        batch = batch.hstack([pl.int_range(first, first + batch.height, eager=True).alias(ROW)])
     return step(batch)
 
 

@@ -1,5 +1,6 @@
 """The light first pass: what must be known about a log before its rows can be weighed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -9,15 +10,18 @@ import polars as pl
 from opelint.arrays import Floats, Ints
 from opelint.engine.batch import UNITS, Batch
 from opelint.engine.bins import PROPENSITY_BINS
+from opelint.engine.cache import Cache, parsed_columns
 from opelint.engine.cells import Cells, tally_cells
+from opelint.engine.grouping import Grouping
 from opelint.engine.index import Index
 from opelint.engine.local import Engine
 from opelint.engine.sketches import Distinct, Moments, Tally, scatter
 from opelint.errors import OpelintError
 from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.columns import REQUIRED, require
-from opelint.inputs.ids import MISSING, optional_codes
+from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log, no_rows
+from opelint.inputs.scan import Scan
 from opelint.inputs.table import named
 from opelint.merging import Mergeable, merged_by
 from opelint.options.check import MAX_SEGMENTS
@@ -71,41 +75,25 @@ class Profile(Mergeable):
     def cells(self) -> Cells:
         return Cells(self.cell_tally)
 
-    def needs_event_ids(self, log: Log) -> bool:
-        """Whether an event is the resampling unit of any row."""
-        return "cluster" not in log.roles or bool(self.faults["no unit"])
-
     @property
     def mean_row_weight(self) -> float:
         return self.reward.weight / self.used_rows if self.used_rows else 1.0
 
 
-def profile_log(engine: Engine, log: Log, by: str | None = None) -> Profile:
-    extra = segment_column(log, by)
+def profile_log(
+    engine: Engine, log: Log, by: str | None = None, later: Mapping[str, pl.Expr] | None = None
+) -> Profile:
+    """`later` are the further columns that later passes will need, if there will be any."""
+    extra = segment_column(log, by) | parsed_columns(Scan(log.table, later or {}))
+    scan = log.scan(["timestamp", "served_action"], extra)
+    cache = None if later is None else engine.cache_for(scan)
     # Rounding up keeps the samples the same when `height` counts a few empty rows.
     size = 1 << max(engine.height(log.table) - 1, 0).bit_length()
-    step = partial(_profile, missing_reward=log.missing_reward, size=size, by=by)
-
-    def run(event_ids: bool) -> Profile:
-        scan = log.scan(["timestamp", "served_action"], extra, event_ids)
-        if (profile := engine.fold("Profiling", scan, step)) is None:
-            raise no_rows(log.table)
-        _limit_segments(len(profile.segments or ()), by)
-        return profile
-
-    if _seems_to_name_every_user(log):
-        profile = run(event_ids=False)
-        if not profile.needs_event_ids(log):
-            return profile
-    return run(event_ids=True)
-
-
-def _seems_to_name_every_user(log: Log) -> bool:
-    """Whether the first rows all have both a cluster and an event id."""
-    if not {"cluster", "event_id"} <= set(log.roles):
-        return False
-    ids = log.table.sample(list({log.roles["cluster"], log.roles["event_id"]}))
-    return not any(MISSING in optional_codes(column) for column in ids)
+    step = partial(_profile, missing_reward=log.missing_reward, size=size, by=by, cache=cache)
+    if (profile := engine.fold("Profiling", scan, step)) is None:
+        raise no_rows(log.table)
+    _limit_segments(len(profile.segments or ()), by)
+    return profile
 
 
 def require_usable(log: Log, profile: Profile) -> None:
@@ -135,9 +123,15 @@ def segment_column(log: Log, by: str | None) -> dict[str, pl.Expr]:
 
 
 def _profile(
-    frame: pl.DataFrame, missing_reward: float | None, size: int, by: str | None
+    frame: pl.DataFrame,
+    missing_reward: float | None,
+    size: int,
+    by: str | None,
+    cache: Cache | None,
 ) -> Profile:
     everything = Batch(frame, missing_reward)
+    if cache:
+        cache.keep(everything)
     batch = everything.usable()
     reward, propensity, weights = batch.reward, batch.propensity, batch.row_weight
     bad_propensity = everything.propensity[everything.defects().get("propensity", slice(0))]
@@ -221,7 +215,9 @@ def _times(batch: Batch) -> tuple[Span, Tally]:
     batch = batch.where(batch.codes("timestamp") != MISSING)
     time, weights = batch.codes("timestamp"), batch.row_weight
     hours, hour = Index.of(time // HOUR)
-    sums = [scatter(hour, weights * factor, len(hours)) for factor in (1, batch.reward, weights)]
+    by_hour = Grouping(hour, len(hours))
+    weights, reward = by_hour.in_order(weights), by_hour.in_order(batch.reward)
+    sums = [by_hour.reduce(np.add, weights), *(by_hour.dot(weights, x) for x in (reward, weights))]
     return Span.of(time), Tally([hours.keys], np.column_stack(sums))
 
 

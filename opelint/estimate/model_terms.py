@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from opelint.arrays import Floats
+from opelint.engine.grouping import Grouping
 from opelint.estimate.bootstrap import resample
 from opelint.estimate.estimators import EstimatorSums
-from opelint.estimate.grouping import Grouping
 from opelint.estimate.means import REWARD, WEIGHT
 from opelint.estimate.rows import Rows, Weighed
 from opelint.estimate.setup import GOAL, WHOLE, Setup
@@ -40,9 +40,11 @@ class CorrectionSums(Mergeable):
 def add_model_terms(table: TermTable, policy: Weighed) -> CorrectionSums:
     rows, setup, whole = policy.rows, policy.rows.setup, policy.rows.groupings[WHOLE]
     correction = policy.weight * rows.shared(_residual)
-    columns, squares = {DIRECT: rows.u * policy.direct}, policy.w * policy.w
+    columns, squares = {DIRECT: rows.u * policy.direct}, np.square(policy.w)
     for shrinkage in setup.shrinkages:
-        columns[_shrunk_by(shrinkage)] = correction * (shrinkage / (squares + shrinkage))
+        shrunk = columns[_shrunk_by(shrinkage)] = squares + shrinkage
+        np.divide(correction, shrunk, out=shrunk)
+        shrunk *= shrinkage
     if model := setup.mrdr.get(policy.name):
         scores = model.scores(rows.batch)
         direct = policy.choices.expected(rows.batch, scores, alone=True)
@@ -54,13 +56,13 @@ def add_model_terms(table: TermTable, policy: Weighed) -> CorrectionSums:
     exceeded = [tau for tau in setup.taus if tau < heaviest]
     for tau in exceeded:
         band += (policy.w > tau).view(np.uint8)
-    by_band = Grouping(band.astype(np.int64), len(exceeded) + 1, whole.bucket, whole.buckets)
+    by_band = Grouping(band, len(exceeded) + 1, whole.bucket, whole.buckets)
     for number, sums in enumerate(by_band.by_bucket(correction)):
         table.sums[Term(policy.name, GOAL, _correction_in(number))] = sums[None]
     weight_by_band = np.zeros(len(setup.taus) + 1)
     weight_by_band[: by_band.groups] = by_band.by_bucket(policy.weight).sum(axis=1)
-    size, squares_sum = np.abs(correction).sum(), np.dot(correction, correction)
-    return CorrectionSums(float(size), float(squares_sum), weight_by_band)
+    sizes = np.abs(correction, out=correction)
+    return CorrectionSums(float(sizes.sum()), float(np.dot(sizes, sizes)), weight_by_band)
 
 
 def _residual(rows: Rows, scores: Scores | None = None) -> Floats:
@@ -84,7 +86,8 @@ class Bootstrap:
 
     def sums(self, policy: str, tau: float, shrinkage: float) -> EstimatorSums:
         def of(kind: str) -> Floats:
-            return self._sums[Term(policy, GOAL, kind)]
+            # A policy that gives only the logged action's probability has no model terms.
+            return self._sums.get(Term(policy, GOAL, kind), np.array([np.nan]))
 
         orientation, taus = self._setup.orientation, self._setup.taus
         bands = [Term(policy, GOAL, _correction_in(band)) for band in range(len(taus) + 1)]

@@ -1,15 +1,16 @@
 """A batch made ready for the second pass, and a policy's weights in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from opelint.arrays import Floats
 from opelint.caching import cached
 from opelint.engine.batch import Batch
+from opelint.engine.grouping import Grouping
 from opelint.engine.profile import SEGMENT
-from opelint.estimate.grouping import Grouping
 from opelint.estimate.setup import BY_CELL, BY_SEGMENT, Setup
 from opelint.inputs.hashing import GOLDEN
 from opelint.policies.expectation import Scores
@@ -30,13 +31,13 @@ class Rows:
         self.u = batch.row_weight / setup.mean_row_weight
         self.ones = np.ones(len(batch))
         self.cell = setup.cells.locate(batch.position, batch.action)
-        self.bucket = setup.bucket(batch.unit)
+        self.bucket: NDArray[np.integer] = setup.bucket(batch.unit).astype(np.int32)
         self.groupings = {name: self._grouping(name) for name in setup.definitions}
-        self._shared: dict[Callable[[Rows], Any], Any] = {}
+        self._shared: dict[Hashable, Any] = {}
 
     def _grouping(self, name: str) -> Grouping:
-        definition, zeros = self.setup.definitions[name], np.zeros_like(self.bucket)
-        group, bucket = zeros, self.bucket
+        definition, bucket = self.setup.definitions[name], self.bucket
+        group: NDArray[np.integer] = np.zeros(len(bucket), dtype=np.uint8)
         if name == BY_CELL:
             # Rows with one saved propensity share its error, so they share a bucket.
             hashes = self.batch.propensity.view(np.uint64) * GOLDEN >> np.uint64(48)
@@ -58,11 +59,11 @@ class Rows:
         model = self.setup.context_model
         return model.scores(self.batch).logged if model else None
 
-    def shared(self, compute: Callable[["Rows"], _Value]) -> _Value:
-        """Something that a diagnostic needs for every policy, computed once."""
-        if compute not in self._shared:
-            self._shared[compute] = compute(self)
-        found: _Value = self._shared[compute]
+    def shared(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
+        """`compute(self, *arguments)`, which a diagnostic needs for every policy, made once."""
+        if (compute, arguments) not in self._shared:
+            self._shared[compute, arguments] = compute(self, *arguments)
+        found: _Value = self._shared[compute, arguments]
         return found
 
 

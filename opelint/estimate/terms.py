@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opelint.arrays import Floats
-from opelint.estimate.grouping import Grouping
+from opelint.engine.grouping import Grouping
 from opelint.merging import Mergeable, merged_by
 
 LOGGER = "\0logger"
@@ -79,16 +79,16 @@ class TermTable(Mergeable):
         ordered = {term: grouping.in_order(of) for term, of in {**columns, **others}.items()}
         for first, second in product(columns, ordered):
             if (pair := frozenset((first, second))) not in self.products:
-                self.products[pair] = grouping.by_group(np.add, ordered[first] * ordered[second])
+                self.products[pair] = grouping.dot(ordered[first], ordered[second])
 
     def add_highest(self, grouping: Grouping, columns: Columns) -> None:
         for term, values in columns.items():
-            highest = grouping.by_group(np.maximum, grouping.in_order(values))
+            highest = grouping.reduce(np.maximum, grouping.in_order(values))
             self.highest[term] = np.maximum(highest, 0)
 
     def add_deepest(self, grouping: Grouping, columns: Columns) -> None:
         for term, values in columns.items():
-            lowest = grouping.by_group(np.minimum, grouping.in_order(values))
+            lowest = grouping.reduce(np.minimum, grouping.in_order(values))
             self.deepest[term] = np.maximum(-lowest, 0)
 
     def total(self, term: Term) -> Floats:

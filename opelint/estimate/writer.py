@@ -34,7 +34,7 @@ class MetricTerms:
         self._tables, self._rows, self._metric, self._x = tables, rows, metric, x
         self._logged = mean_columns(LOGGER, metric, rows.u, x)
         self._residuals = {
-            name: rows.u * (x - centres[name].take(rows.groupings[name].group))
+            name: rows.u * (x - rows.groupings[name].per_row(centres[name]))
             for name in tables
             if name in centres
         }

@@ -39,6 +39,8 @@ class PolicyTableFacts:
     faults: TableFaults
     uncovered: FaultyRows
     """The rows of the log whose key it lacks."""
+    uncovered_key: str
+    """That of the first of them."""
     unlisted: int
     """The rows of the log whose action has no entry."""
     shifted: list[tuple[str, Span, Span]]

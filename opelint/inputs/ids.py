@@ -4,6 +4,8 @@ Every id becomes one 64-bit code: a whole number is its own code, and any other 
 So 7, 7.0 and "7" are one id, while "007" is another.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -18,7 +20,8 @@ _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _GLANCE = 1_024
 
 
-def id_codes(ids: pl.Series, hasher: Hasher = quick_hash) -> Ints:
+def id_codes(ids: pl.Series, hasher: Hasher = quick_hash, blanks: Sequence[str] = ()) -> Ints:
+    """`blanks` are words that stand for no id."""
     if ids.dtype.is_float():
         ids = ids.fill_nan(None)
     if ids.dtype.is_numeric():
@@ -29,7 +32,9 @@ def id_codes(ids: pl.Series, hasher: Hasher = quick_hash) -> Ints:
     text = ids.cast(pl.String) if is_text(ids.dtype) else id_text(ids)
     codes = hasher(text).view(np.int64)
     if len(unsure := _may_be_respelled(text).arg_true()):
-        codes[unsure.to_numpy()] = _respelled_codes(text.gather(unsure), hasher)
+        text = text.gather(unsure)
+        is_blank = text.is_in(list(blanks) or [""]).fill_null(False).to_numpy()
+        codes[unsure.to_numpy()] = np.where(is_blank, MISSING, _respelled_codes(text, hasher))
     return codes
 
 
@@ -38,10 +43,7 @@ def optional_codes(ids: pl.Series, hasher: Hasher = quick_hash) -> Ints:
 
     As an action or a segment, "NA" or "none" may well be a name, so `id_codes` keeps them.
     """
-    codes = id_codes(ids, hasher)
-    if is_text(ids.dtype) and (blank := ids.cast(pl.String).is_in(_BLANKS)).any():
-        return np.where(blank.fill_null(False).to_numpy(), MISSING, codes)
-    return codes
+    return id_codes(ids, hasher, _BLANKS)
 
 
 def id_text(ids: pl.Series) -> pl.Series:
@@ -66,14 +68,21 @@ def id_text(ids: pl.Series) -> pl.Series:
 
 
 def id_labels(ids: pl.Series) -> pl.Series:
-    return id_text(ids).fill_null("").replace("", "(empty)")
+    """In memory of their own: a few views would keep a whole batch's text alive."""
+    return pl.Series(ids.name, [text or "(empty)" for text in id_text(ids).to_list()], pl.String)
 
 
 def _may_be_respelled(text: pl.Series) -> pl.Series:
-    """Whether an id may be empty, a number, a truth value, padded or accented. Most are not."""
-    length = text.str.len_bytes()
-    may_be_number = (text < "A") & ((length <= len(str(MISSING))) | text.str.ends_with("0"))
-    padded_or_accented = text.str.strip_chars().str.len_chars() != length
+    """Whether an id may be empty, a number, a truth value, padded or accented. Most are not.
+
+    Looking at the outer bytes is several times faster than stripping or parsing.
+    """
+    data, length = text.cast(pl.Binary).bin, text.str.len_bytes()
+    first, before_last, last = (data.get(at, null_on_oob=True) for at in (0, -2, -1))
+    # A point and a comma come before the digits in ASCII.
+    zero_decimals = (last == ord("0")) & (before_last <= ord("0"))
+    may_be_number = (first <= ord("9")) & ((length <= len(str(MISSING))) | zero_decimals)
+    padded_or_accented = (first <= ord(" ")) | (last <= ord(" ")) | (text.str.len_chars() != length)
     return ((length <= len("false")) | may_be_number | padded_or_accented).fill_null(True)
 
 

@@ -130,3 +130,8 @@ def _partner(name: str, log: Log) -> str | None:
         if role in log.roles and plain(name) in map(plain, ROLES[role]):
             return log.roles[role]
     return ROW if plain(name) == ROW else None
+
+
+def log_columns(tables: Iterable[KeyedTable]) -> dict[str, pl.Expr]:
+    """What these tables need in each batch of the log."""
+    return {name: column for table in tables for name, column in table.log_columns.items()}

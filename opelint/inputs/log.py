@@ -35,18 +35,9 @@ class Log:
         """The role whose values are resampled; `None` if each row is its own unit."""
         return next((role for role in ("cluster", "event_id") if role in self.roles), None)
 
-    def scan(
-        self,
-        roles: Iterable[str] = (),
-        extra: Mapping[str, pl.Expr] | None = None,
-        event_ids: bool = True,
-    ) -> Scan:
-        """The roles that every pass needs and the further `roles` that the log has, by role.
-
-        Event ids are the costliest column of most logs, so a pass can do without them.
-        """
+    def scan(self, roles: Iterable[str] = (), extra: Mapping[str, pl.Expr] | None = None) -> Scan:
+        """The roles that every pass needs and the further `roles` that the log has, by role."""
         wanted = [role for role in (*_CORE, *roles) if role in self.roles]
-        wanted = [role for role in wanted if event_ids or role != "event_id"]
         return Scan(self.table, {role: self.column(role) for role in wanted} | dict(extra or {}))
 
     def column(self, role: str) -> pl.Expr:

@@ -37,7 +37,7 @@ class Measured:
 
 
 def measure_candidates(passes: Passes, options: CheckOptions) -> dict[str, Measured]:
-    names, summary = passes.layouts, passes.summary
+    names, summary = passes.tables, passes.summary
     if not names:
         return {}
     whole = summary.terms[WHOLE]
@@ -55,14 +55,14 @@ def measure_candidates(passes: Passes, options: CheckOptions) -> dict[str, Measu
 def _measure(
     passes: Passes, name: str, estimates: Estimates, twin: str | None, rivals: float
 ) -> Measured:
-    summary, setup, layout = passes.summary, passes.setup, passes.layouts[name]
+    summary, setup, layout = passes.summary, passes.setup, passes.tables[name].layout
     audit, mean, by_cell = summary.audits[name], summary.mean(name), summary.mean(name, BY_CELL)
     table = summary.of(Coverage, name).describe(
-        passes.log, setup.cells, layout, audit, passes.training.get(name)
+        passes.log, setup.cells, passes.tables[name], audit, passes.training.get(name)
     )
     (whole,) = compare(passes, name, table.logged_only)
-    with_model, corrections = not table.logged_only, summary.of(CorrectionSums, name)
-    draws = estimates.draws(with_model)
+    corrections = None if table.logged_only else summary.of(CorrectionSums, name)
+    draws = estimates.draws(with_model=not table.logged_only)
     unbiased = [estimator for estimator in ("ips", "snips", "dr") if estimator in draws]
     evaluation = Evaluation(
         name=name,
@@ -75,9 +75,9 @@ def _measure(
         design_effect=whole.design_effect,
         missing_support=whole.missing_support,
         doubtful_support=whole.doubtful_support,
-        decomposition=estimates.decomposition(corrections) if with_model else None,
-        tau_sweep=estimates.tau_sweep(setup.taus, corrections) if with_model else [],
-        shrinkage_sweep=estimates.shrinkage_sweep(setup.shrinkages) if with_model else [],
+        decomposition=estimates.decomposition(corrections) if corrections else None,
+        tau_sweep=estimates.tau_sweep(setup.taus, corrections) if corrections else [],
+        shrinkage_sweep=estimates.shrinkage_sweep(setup.shrinkages) if corrections else [],
         drivers=drivers(by_cell, by_cell.of(LOGGER), setup.cells, setup.orientation),
         segments=_segments(passes, name, table.logged_only),
         source=layout.source,

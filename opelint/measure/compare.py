@@ -34,7 +34,7 @@ def compare(
 ) -> list[Compared]:
     """One for each group. The lifts share their error rate among candidates and groups."""
     mean = passes.summary.mean(policy, grouping)
-    tests = len(passes.layouts) * mean.table.definition.groups
+    tests = len(passes.tables) * mean.table.definition.groups
     ess, effect, units = mean.effective_size, mean.design_effect, mean.effective_units
     events = overlap.expected_events(mean, ess, effect)
     unseen_actions = len(passes.summary.audits[policy].unseen)

@@ -97,7 +97,7 @@ def measure_model(passes: Passes, facts: ModelFacts, log: LogFacts) -> ModelFact
 def _totals(passes: Passes) -> Iterator[tuple[FaultyReward | FaultyWeight, float]]:
     summary, logged = passes.summary, passes.logged
     yield summary.of(FaultyReward), logged.table.total(logged.term(DISTANCE)).item()
-    for name in passes.layouts:
+    for name in passes.tables:
         yield summary.of(FaultyWeight, name), summary.mean(name).weight.item()
 
 

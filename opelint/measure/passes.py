@@ -17,7 +17,7 @@ from opelint.estimate.setup import BY_CELL, Setup
 from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, Combination
 from opelint.estimate.value import Allowance
 from opelint.facts.policy_table import Training
-from opelint.inputs.keyed import KeyedTable, Layout
+from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.measure.summary import Summary, summarise
 from opelint.policies.provenance import recognise_training
@@ -38,9 +38,9 @@ class Passes:
     """For the candidates that record what they were fitted on."""
 
     @cached_property
-    def layouts(self) -> dict[str, Layout]:
-        """Each candidate's."""
-        return {name: table.layout for table in self.candidates for name in table.layout.names}
+    def tables(self) -> dict[str, KeyedTable]:
+        """By the candidates' names."""
+        return {name: table for table in self.candidates for name in table.layout.names}
 
     @cached_property
     def logged(self) -> WeightedMean:
@@ -78,7 +78,7 @@ class Passes:
 
     @cached_property
     def controls(self) -> dict[str, ControlVariate]:
-        found = {name: ControlVariate.of(self.summary.mean(name), LOGGER) for name in self.layouts}
+        found = {name: ControlVariate.of(self.summary.mean(name), LOGGER) for name in self.tables}
         return {name: control for name, control in found.items() if control}
 
     @cached_property
@@ -104,6 +104,6 @@ def second_pass(
 ) -> Passes:
     """`beside` are the tables of predictions and of the logger's distribution."""
     tables = [*candidates, *beside] if candidates else []
-    summary = summarise(engine, log, profile, tables, setup, by)
+    summary = summarise(engine, log, tables, setup, by)
     training = recognise_training(engine, log, profile, candidates)
     return Passes(log, candidates, profile, duplicates, setup, summary, training)

@@ -14,7 +14,7 @@ from opelint.diagnose.support import support_columns
 from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.batch import Batch
 from opelint.engine.local import Engine
-from opelint.engine.profile import Profile, segment_column
+from opelint.engine.profile import segment_column
 from opelint.errors import OpelintError
 from opelint.estimate.control_variate import add_control_terms
 from opelint.estimate.means import WeightedMean
@@ -53,14 +53,13 @@ class Summary(Mergeable):
 def summarise(
     engine: Engine,
     log: Log,
-    profile: Profile,
     tables: Sequence[KeyedTable],
     setup: Setup,
     by: str | None = None,
 ) -> Summary:
     extra = segment_column(log, by) | (setup.model.columns(log) if setup.model else {})
     step = partial(_summarise, setup=setup)
-    joined = fold_joined(engine, "Estimating", log, profile, tables, extra, step)
+    joined = fold_joined(engine, "Estimating", log, setup.cells, tables, extra, step)
     if joined.result is None or joined.result.mean(LOGGER).rows.item() != setup.rows:
         raise OpelintError(f"{log.name} changed while it was being read. Check a finished file.")
     return replace(joined.result, audits=joined.audits)
@@ -81,7 +80,8 @@ def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
             goal.add_candidate(policy)
             goal.add_sums(policy.name, dict(support_columns(policy)))
             add_control_terms(terms, policy)
-            gathered[CorrectionSums, policy.name] = add_model_terms(terms[WHOLE], policy)
+            if lookup.layout.has_action:
+                gathered[CorrectionSums, policy.name] = add_model_terms(terms[WHOLE], policy)
             for diagnostic in POLICY_DIAGNOSTICS:
                 gathered[diagnostic, policy.name] = diagnostic.gather(policy)
     return Summary(terms, gathered, {})

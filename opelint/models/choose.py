@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import polars as pl
+
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile, profile_log, require_usable
 from opelint.errors import OpelintError, suggest
@@ -62,6 +64,13 @@ class ModelChoice:
             self.tables += tables
             name = self._source.options.reward_model
             self.facts = ModelFacts(name, "not used", chosen=name != MEAN or bool(self._train))
+
+    def columns(self, log: Log) -> dict[str, pl.Expr]:
+        """The features that the model will read from `log`."""
+        source = self._source
+        if isinstance(source, FittedModel):
+            return source.fitted.model.columns(log)
+        return {each.alias: each.column(log.table) for each in source.features} if source else {}
 
     def fit(
         self, engine: Engine, log: Log, profile: Profile, candidates: Sequence[KeyedTable]

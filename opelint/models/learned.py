@@ -11,6 +11,7 @@ import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.engine.batch import FOLDS, Batch
+from opelint.engine.cells import Cells
 from opelint.engine.index import ABSENT, Index
 from opelint.engine.threads import thread_count
 from opelint.errors import OpelintError
@@ -62,6 +63,14 @@ class Catalogue:
         return cls(
             table.name, batch, [(feature.alias, feature.categorical) for feature in features]
         )
+
+    def require(self, cells: Cells, log_name: str) -> None:
+        unknown = np.flatnonzero(Index.of(self.batch.action)[0].find(cells.actions.keys) == ABSENT)
+        if len(unknown):
+            raise OpelintError(
+                f"{self.source} has no row for action '{cells.action_labels()[unknown.item(0)]}', "
+                f"which is in {log_name}. List every action."
+            )
 
 
 @dataclass
@@ -161,12 +170,6 @@ def _encode_actions(
     else:
         encoder = Encoder.fit(catalogue.batch, catalogue.columns, max_categories)
         actions, matrix = Index.of(catalogue.batch.action)[0], encoder.encode(catalogue.batch)
-        if len(unknown := np.flatnonzero(actions.find(sample.action) == ABSENT)[:1]):
-            name, row = sample.labels("action", unknown).item(), sample.row[unknown[0]]
-            raise OpelintError(
-                f"{catalogue.source} has no row for action '{name}', which is in row {row:,} of "
-                "the log. List every action."
-            )
     return actions, np.hstack([matrix, np.full((len(matrix), 1), np.nan)]), encoder.sizes
 
 

@@ -54,7 +54,7 @@ class ModelSpec:
         cross_fit: bool,
     ) -> Fitted:
         """`mrdr` are the candidates that get a model of their own."""
-        joined = partial(fold_joined, engine, "Training", log, profile, mrdr)
+        joined = partial(fold_joined, engine, "Training", log, profile.cells, mrdr)
         how = f"cross-fitted in {FOLDS} folds of" if cross_fit else "fitted on"
         if self.options.reward_model == MEAN or not profile.used_rows:
             fit = partial(MeanModel.fit, rows=profile.used_rows, cross_fit=cross_fit)
@@ -72,6 +72,8 @@ class ModelSpec:
         frames = joined(columns, partial(_sample, shares=shares)).result
         sample = Batch(pl.concat(frames or []).sort(ROW), log.missing_reward)
 
+        if self.catalogue:
+            self.catalogue.require(profile.cells, log.name)
         thinning = np.where(sample.reward == 0, shares[1] / shares[0], 1)
 
         def learn(weight: Floats, with_actions: bool = True) -> LearnedModel:

@@ -140,7 +140,7 @@ class Planner:
     def _rows_for_lift(self, logger: Logger, z: float) -> Floats:
         variance, events = self._lift_variance, self.policy.expected_events
         size = self.lift * np.float64(self.log.scale_of_lift) * logger.baseline_share
-        errors = ndtri(self.power) - ndtri(ALPHA / len(self.passes.layouts))
+        errors = ndtri(self.power) - ndtri(ALPHA / len(self.passes.tables))
         noise = self._reward_doubt + logger.doubt + 4 / (events + _TRUSTED_EVENTS)
         rows: Floats = variance * (logger.inefficiency - 1) * (errors / size) ** 2
         rows *= self._reward_margin(z, noise, rows / self.log.used_rows)

@@ -12,9 +12,8 @@ from opelint.arrays import Floats
 from opelint.engine.batch import Batch
 from opelint.engine.cells import Cells
 from opelint.engine.local import Engine, Streamer
-from opelint.engine.profile import Profile
 from opelint.errors import OpelintError
-from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout
+from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout, log_columns
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW, Scan
 from opelint.merging import Mergeable
@@ -59,7 +58,7 @@ def fold_joined(
     engine: Engine,
     stage: str,
     log: Log,
-    profile: Profile,
+    cells: Cells,
     tables: Sequence[KeyedTable],
     extra: Mapping[str, pl.Expr],
     step: Callable[[Batch, Tables], T],
@@ -69,9 +68,7 @@ def fold_joined(
     Tables that fit in memory go whole to every task. Larger ones are regrouped by the hash of
     their event key, as the log then is, and each task holds one partition.
     """
-    columns = {name: column for table in tables for name, column in table.log_columns.items()}
-    scan = log.scan(["served_action"], columns | dict(extra), profile.needs_event_ids(log))
-    cells = profile.cells
+    scan = engine.recall(log.scan(["served_action"], log_columns(tables) | dict(extra)))
     stored = [(table.layout, table.scan) for table in tables if table.scan]
     key, large, partitions = _partitioning(stored, engine)
     shared = Tables()

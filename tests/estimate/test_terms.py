@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opelint.estimate.grouping import Grouping
+from opelint.engine.grouping import Grouping
 from opelint.estimate.terms import Definition, Term, TermTable
 
 ONE, OTHER = Term("a", "m", "one"), Term("b", "m", "other")
