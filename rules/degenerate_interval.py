@@ -8,7 +8,7 @@ It reads as certainty and means the opposite: all the rows that match the candid
 one reward, so no resample can differ.
 
 ## What to do
-Read the headline interval, which allows for the reward that was not seen.
+Read the value's interval, which allows for the reward that was not seen.
 
 ## References
 Mu, Ye and Patel, Offline Counterfactual Evaluation for Advertising and Recommendation Slot

@@ -2,7 +2,7 @@
 
 ## What it checks
 Whether two of them differ by more than `min_z` standard errors of their paired difference, and by
-more than `min_gap` of the width of the headline interval.
+more than `min_gap` of the width of the value's interval.
 
 ## Why it matters
 With right propensities and full support they estimate the same number. A real gap means that one

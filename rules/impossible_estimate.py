@@ -8,7 +8,7 @@ it is, not clamped.
 No policy can earn that. The estimator's noise is larger than the thing that it measures.
 
 ## What to do
-Read the headline, which is a weighted mean of real rewards.
+Read the value, which is a weighted mean of real rewards.
 """
 
 from collections.abc import Iterator

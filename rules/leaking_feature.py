@@ -2,8 +2,9 @@
 
 ## What it checks
 What was known before a decision predicts the same reward for a candidate's rows as for the
-baseline's, and explains under 90% of the reward's variance. If either fails, the lifts do without
-`--features` and `--predictions`, so the verdicts still stand.
+baseline's, explains under 90% of the reward's variance, and tells the rows that have a reward with
+an AUC under 0.99. If any of these fails, the lifts do without `--features` and `--predictions`, so
+the verdicts still stand.
 
 ## Why it matters
 A feature such as the shown item's price, or the time spent after the click, would take part of the
@@ -18,7 +19,7 @@ Keep only features that were known before the action was chosen. Give the item's
 from collections.abc import Iterator
 
 from opelint.lint.rule import BROKEN_INPUT, Evidence, NotRunError, Problem, rule
-from opelint.words import figure, percent
+from opelint.words import figure
 
 
 @rule("EST008", "warning", caused_by=BROKEN_INPUT)
@@ -27,7 +28,7 @@ def leaking_feature(evidence: Evidence) -> Iterator[Problem]:
         raise NotRunError("no reward model was chosen")
     if leak := evidence.model.leak:
         sign = (
-            f"explain {percent(leak.r2)} of the reward's variance without the action"
+            "tell the reward all but exactly, without the action"
             if leak.too_good
             else f"depend on the logged action, by {figure(leak.imbalance, 2)} standard errors"
         )

@@ -4,7 +4,7 @@
 A log-normal curve through the upper rewards says what share of their mean lies beyond the largest
 that a log of this size can be expected to hold. It is a warning when that share is above
 `max_unseen`, or when one row holds over `max_share` of all the reward; and an error above
-`fatal_unseen`, where widening the headline no longer makes it cover. It needs `min_events` rewards
+`fatal_unseen`, where widening the interval no longer makes it cover. It needs `min_events` rewards
 above the median, and does not apply to clicks, ratings or capped rewards.
 
 ## Why it matters

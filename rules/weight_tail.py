@@ -7,11 +7,11 @@ weights.
 
 ## Why it matters
 With such a tail, the next log may hold a far heavier row than this one, and bootstrap intervals
-are too narrow. The headline interval allows for one such row.
+are too narrow. The value's interval allows for one such row.
 
 ## What to do
-Read the headline rather than the bootstrap intervals. A lower limit on the logger's probabilities
-removes the tail.
+Read the value's interval rather than the bootstrap intervals. A lower limit on the logger's
+probabilities removes the tail.
 
 ## References
 Vehtari, Simpson, Gelman, Yao and Gabry, Pareto Smoothed Importance Sampling, 2024.

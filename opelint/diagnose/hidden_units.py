@@ -7,8 +7,10 @@ that, a column of ids whose rows have related rewards names users who come back.
 """
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -24,12 +26,24 @@ from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import RAW, Log
 from opelint.inputs.numbers import is_text
 from opelint.inputs.scan import numbered
-from opelint.inputs.table import named
+from opelint.inputs.table import Table, named
 from opelint.options.check import CheckOptions
 from opelint.tolerances import PROPENSITY_TOLERANCE
 
 SAMPLE_ROWS = 2**17
 SAMPLE_SLICES = 8
+MAX_WHOLE_SEARCHES = 2
+MAX_SEARCHED_ROWS = 50_000_000
+MIN_VALUES = 8
+MAX_PAIRS = 4_096
+UNIT_WORDS = {
+    *("user", "customer", "member", "visitor", "subject", "subscriber", "account", "household"),
+    *("device", "cookie", "session", "store", "site", "school", "city", "region", "market", "geo"),
+}
+ITEM_WORDS = {
+    *("item", "product", "sku", "ad", "creative", "offer", "campaign", "variant", "template"),
+    *("title", "category", "brand", "price"),
+}
 MIN_STICKY_SHARE = 0.2
 """Of the pairs of rows that chance would give different actions, this share must have the same."""
 MIN_E_VALUE = 1_000
@@ -47,31 +61,46 @@ def with_hidden_unit(log: Log, options: CheckOptions) -> Log:
     columns = [] if options.cluster else _candidate_columns(log, options.policy_column)
     if not columns:
         return log
-    rows = _first_row_of_each_unit(log, columns)
-    found = {}
-    for column in columns:
-        repeats = _Repeats(rows, RAW + column)
-        if len(repeats.second) < MIN_UNITS:
-            continue
-        if repeats.share_their_action(len(columns)):
-            found[True, len(repeats.second), column] = "keep their action"
-        elif _may_name_users(log, column) and repeats.share_their_reward():
-            found[False, len(repeats.second), column] = "have related rewards"
-    if not found:
-        return log
-    (*_, column), reason = max(found.items())
-    note = (
-        f"Rows with the same '{column}' {reason}, so they are resampled together. "
-        "--cluster names another unit."
+    rows, found, doubts = _first_row_of_each_unit(log, columns, _stretches), {}, []
+    searches_left = MAX_WHOLE_SEARCHES * (
+        "cluster" not in log.roles and log.table.height > SAMPLE_ROWS
     )
-    return replace(log, roles=log.roles | {"cluster": column}, notes=(*log.notes, note))
+    for column in columns:
+        repeats = _Repeats(rows, column)
+        if repeats.are_nearly_all_distinct and searches_left:
+            # In a log written day by day, a user's rows lie far apart.
+            some_values = partial(_rows_of_some_values, column=column)
+            repeats = _Repeats(_first_row_of_each_unit(log, [column], some_values), column)
+            searches_left -= 1
+        if repeats.share_their_action(len(columns)):
+            if not repeats.describe_the_item():
+                found[True, repeats.count, column] = "keep their action"
+            elif not repeats.follow_from_the_action():
+                doubts.append(column)
+        elif _may_name_users(log, column) and repeats.share_their_reward():
+            found[False, repeats.count, column] = "have related rewards"
+    if found:
+        (*_, column), reason = max(found.items())
+        note = (
+            f"Rows with the same '{column}' {reason}, so they are resampled together. "
+            "--cluster names another unit."
+        )
+        return replace(log, roles=log.roles | {"cluster": column}, notes=(*log.notes, note))
+    notes = (
+        f"Rows with the same '{column}' have the same action. It is taken to describe the item; if "
+        "it was the unit of assignment, name it with --cluster."
+        for column in doubts
+    )
+    return replace(log, notes=(*log.notes, *notes))
 
 
 def _may_name_users(log: Log, column: str) -> bool:
     """Numbers with related rewards may be an outcome, such as the seconds spent."""
     if "cluster" in log.roles:
         return False
-    return plain(column).endswith("id") or not numeric_columns(log.table, [column], 0.5)
+    return bool(_words(column) & {"id", *UNIT_WORDS}) or not numeric_columns(
+        log.table, [column], 0.5
+    )
 
 
 def _candidate_columns(log: Log, policy_columns: Sequence[str]) -> list[str]:
@@ -92,64 +121,94 @@ def _candidate_columns(log: Log, policy_columns: Sequence[str]) -> list[str]:
     return [name for name in columns if name not in fractions]
 
 
-def _first_row_of_each_unit(log: Log, columns: Sequence[str]) -> Batch:
-    """From a few stretches of the log, at its commonest position."""
-    table = log.table
+def _first_row_of_each_unit(
+    log: Log, columns: Sequence[str], sample: Callable[[Table, pl.LazyFrame], pl.LazyFrame]
+) -> Batch:
+    """In a sample of the log, at its commonest position."""
     whole = pl.concat(log.scan(extra={RAW + name: named(name) for name in columns}).parts)
-    stretches = [whole.head(SAMPLE_ROWS)]
-    if table.seekable and table.height > SAMPLE_ROWS:
-        length, step = SAMPLE_ROWS // SAMPLE_SLICES, table.height // SAMPLE_SLICES
-        stretches = [whole.slice((at + 1) * step - length, length) for at in range(SAMPLE_SLICES)]
-    with table.reading():
-        batch = Batch(numbered(pl.concat(stretches)).collect(), log.missing_reward).usable()
+    with log.table.reading():
+        batch = Batch(numbered(sample(log.table, whole)).collect(), log.missing_reward).usable()
     positions, position = Index.of(batch.position)
     batch = batch.where(position == scatter(position, None, len(positions) + 1).argmax())
     return Batch(batch.frame[Index.of(batch.unit.view(np.int64))[0].firsts], log.missing_reward)
 
 
+def _stretches(table: Table, rows: pl.LazyFrame) -> pl.LazyFrame:
+    if not table.seekable or table.height <= SAMPLE_ROWS:
+        return rows.head(SAMPLE_ROWS)
+    length, step = SAMPLE_ROWS // SAMPLE_SLICES, table.height // SAMPLE_SLICES
+    return pl.concat(rows.slice((at + 1) * step - length, length) for at in range(SAMPLE_SLICES))
+
+
+def _rows_of_some_values(table: Table, rows: pl.LazyFrame, column: str) -> pl.LazyFrame:
+    ids, one_in = named(RAW + column), min(table.height, MAX_SEARCHED_ROWS) // SAMPLE_ROWS + 1
+    chosen = ids.is_not_null() & (ids.hash() % one_in == 0)
+    return rows.head(MAX_SEARCHED_ROWS).filter(chosen).head(2 * SAMPLE_ROWS)
+
+
 class _Repeats:
-    """The first two rows of each value of a column: a placeholder for all guests counts once."""
+    """The rows whose value of a column has occurred before, each with the first that had it."""
 
     def __init__(self, rows: Batch, column: str) -> None:
-        codes = optional_codes(rows.frame[column])
+        codes, self._words = optional_codes(rows.frame[RAW + column]), _words(column)
         known = np.flatnonzero(codes != MISSING)
         self._action, self._propensity = rows.action[known], rows.propensity[known]
         self._reward = rows.reward[known]
         values, self._value = Index.of(codes[known])
+        self._rows = np.bincount(self._value, minlength=1)
+        self.count = int(np.count_nonzero(self._rows > 1))
+        self.are_nearly_all_distinct = self.count < MIN_UNITS and len(values) > len(known) / 2
+        # The commonest value may be a placeholder for all guests.
         later = np.delete(np.arange(len(known)), values.firsts)
-        self.second = later[Index.of(self._value[later])[0].firsts]
-        self.first = values.firsts[self._value[self.second]]
+        later = later[self._value[later] != self._rows.argmax()]
+        self._later = later[:: len(later) // MAX_PAIRS + 1]
+        self._first = values.firsts[self._value[self._later]]
 
     def share_their_action(self, columns_tried: int) -> bool:
-        first, second = self._action[self.first], self._action[self.second]
-        same, by_chance = first == second, np.mean(np.roll(first, len(first) // 2) == second)
+        if self.count < MIN_VALUES:
+            return False
+        first, later = self._action[self._first], self._action[self._later]
+        same, shares = first == later, np.unique(later, return_counts=True)[1] / len(later)
+        by_chance = np.dot(shares, shares)
         if same.mean() - by_chance <= MIN_STICKY_SHARE * (1 - by_chance):
             return False
-        excess = same / self._propensity[self.second] / (1 + PROPENSITY_TOLERANCE) - 1
-        return log_e_value(excess) > math.log(MIN_E_VALUE * columns_tried) and not self._of_items()
+        excess = same / self._propensity[self._later] / (1 + PROPENSITY_TOLERANCE) - 1
+        return log_e_value(excess) > math.log(MIN_E_VALUE * columns_tried)
 
     def share_their_reward(self) -> bool:
-        rows = np.bincount(self._value)
-        if rows.mean() > MAX_ROWS_PER_USER or rows.max() > MAX_USER_SHARE * rows.sum():
+        rows = self._rows
+        too_coarse = rows.mean() > MAX_ROWS_PER_USER or rows.max() > MAX_USER_SHARE * rows.sum()
+        if self.count < MIN_UNITS or too_coarse:
             return False
         # Above the mean or not, so that a few large rewards do not decide.
         high = self._reward > self._reward.mean()
         residual = high - high.mean()
         products = np.bincount(self._value, residual) ** 2 - np.bincount(self._value, residual**2)
-        return (
-            bool(products.sum() > MIN_REWARD_Z * np.linalg.norm(products)) and not self._of_items()
-        )
+        related = products.sum() > MIN_REWARD_Z * np.linalg.norm(products)
+        return bool(related) and not self.describe_the_item()
 
-    def _of_items(self) -> bool:
-        return _describes_the_item(self._value, self._action, self._propensity)
+    def follow_from_the_action(self) -> bool:
+        """Whether its name says so, or most actions have one value."""
+        actions, action = Index.of(self._action)
+        later = np.delete(np.arange(len(action)), actions.firsts)
+        alike = self._value[later] == self._value[actions.firsts[action[later]]]
+        return bool(self._words & ITEM_WORDS or 2 * np.count_nonzero(alike) >= len(later))
+
+    def describe_the_item(self) -> bool:
+        """But for their name, stores split evenly between arms look like each arm's creatives."""
+        if self._words & UNIT_WORDS and not self._words & ITEM_WORDS:
+            return self.follow_from_the_action()
+        odds = _log_odds_of_independence(self._value, self._action, self._propensity)
+        return self.follow_from_the_action() or odds > math.log(MAX_ITEM_ODDS)
 
 
-def _describes_the_item(value: Ints, codes: Ints, propensity: Floats) -> bool:
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+
+
+def _log_odds_of_independence(value: Ints, codes: Ints, propensity: Floats) -> float:
+    """Each action's Σ([shown]/p − 1) scatters more if values were assigned, and not rows."""
     actions, action = Index.of(codes)
-    later = np.delete(np.arange(len(action)), actions.firsts)
-    if not len(later) or np.mean(value[later] == value[actions.firsts[action[later]]]) > 0.5:
-        return True
-    # Each action's Σ([shown]/p − 1) has one variance if rows are independent, and another if not.
     inverse, size = 1 / propensity, len(actions)
     total, rows = scatter(action, inverse, size), len(action)
     by_rows = scatter(action, inverse**2, size) - 2 * total + rows
@@ -159,4 +218,4 @@ def _describes_the_item(value: Ints, codes: Ints, propensity: Floats) -> bool:
     by_values = scatter(action[pairs.firsts], own_squares, size) + np.dot(value_rows, value_rows)
     with np.errstate(all="ignore"):
         scores = np.log(by_values / by_rows) - (total - rows) ** 2 * (1 / by_rows - 1 / by_values)
-    return bool(np.nansum(scores) / 2 > math.log(MAX_ITEM_ODDS))
+    return float(np.nansum(scores) / 2)

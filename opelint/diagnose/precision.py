@@ -17,13 +17,13 @@ from opelint.diagnose.propensities import CellExcess
 from opelint.engine.cells import Cells
 from opelint.engine.sketches import scatter
 from opelint.estimate.means import WEIGHT, WeightedMean
-from opelint.estimate.terms import LOGGER
+from opelint.estimate.terms import LOGGER, Combination
 from opelint.estimate.value import ALPHA, Allowance
 
 FLOAT32_ERROR = 2.0**-23
 MAX_DIGITS = 6
 
-FEW_VALUES = 5
+FREQUENCY_ERRORS = 2
 MIN_DRAWS, MAX_DRAWS = 100, 100_000
 EXAMINED_ROWS = 2**14
 SCATTER_ALPHA = 0.002
@@ -59,25 +59,33 @@ class Rounding:
 
 @dataclass(frozen=True)
 class PropensityErrors:
-    """Arrays have a row per cell, and a column for each of its buckets of saved propensities."""
+    rounding: Rounding
+    by_cell: Floats
+    """The largest relative error from rounding, for each cell's buckets of saved propensities."""
+    inverse_draws: float
+    """A count from `M` draws has a relative variance of `1/(M·p)`."""
 
-    rounding: Floats
-    """The largest relative error."""
-    counting: Floats
-    """The variance of a further relative error."""
+    def allowance(self, probe: WeightedMean, error: Combination, by_cell: bool) -> Allowance:
+        """For each estimate with this error: one for all cells, or else one for each group."""
+        propensity, parts = _saved_propensity(probe), probe.table.by_bucket(error)
+        rounded = self.by_cell if by_cell else self.rounding.relative_error(propensity)
+        axis = None if by_cell else 1
+        bias = np.nansum(np.abs(parts) * rounded, axis=axis)
+        variance = np.nansum(parts**2 / propensity, axis=axis) * self.inverse_draws
+        return Allowance(bias, bias, variance)
 
-    def allowance(self, errors: Floats) -> Allowance:
-        """For an estimate that moves by `errors` times each relative error."""
-        bias = float(np.nansum(np.abs(errors) * self.rounding))
-        return Allowance(bias, bias, float(np.nansum(errors**2 * self.counting)))
+
+def _saved_propensity(probe: WeightedMean) -> Floats:
+    """In each bucket. `probe` has the weights 1/propensity."""
+    sums = probe.table.sums
+    return sums[probe.of(LOGGER).term(WEIGHT)] / sums[probe.term(WEIGHT)]
 
 
 def propensity_errors(
     probe: WeightedMean, cells: Cells, excess: CellExcess, rounding: Rounding
 ) -> PropensityErrors:
     """`probe` has the weights 1/propensity, by cell."""
-    inverse, rows = (probe.table.sums[each.term(WEIGHT)] for each in (probe, probe.of(LOGGER)))
-    propensity = rows / inverse
+    inverse, propensity = probe.table.sums[probe.term(WEIGHT)], _saved_propensity(probe)
     rounded = rounding.relative_error(propensity)
     # Each bucket's share of the contexts, in the cells whose frequencies are known.
     position_rows = scatter(cells.position, probe.of(LOGGER).weight, len(cells.positions))
@@ -89,7 +97,11 @@ def propensity_errors(
         _from_scatter(z, per_draw),
         _from_denominator(z, per_draw, rounding.draws),
     )
-    return PropensityErrors(rounded, np.nan_to_num(inverse_draws / propensity))
+    # Where a cell has one propensity, its frequency shows how far off that can be.
+    alone = np.count_nonzero(share, axis=1) == 1
+    shown = (np.abs(excess.mean) + FREQUENCY_ERRORS * excess.error)[alone, None]
+    rounded[excess.cells[alone]] = np.minimum(rounded[excess.cells[alone]], shown)
+    return PropensityErrors(rounding, rounded, inverse_draws)
 
 
 def _from_scatter(z: Floats, per_draw: Floats) -> float:
@@ -116,12 +128,10 @@ def _from_denominator(z: Floats, per_draw: Floats, draws: float) -> float:
 
 
 def _are_round(saved: Floats) -> bool:
-    """Chosen and not rounded: twentieths, a few fiftieths, or ε-greedy's two that add up to 1."""
+    """Chosen and not rounded: twentieths, or ε-greedy's two that add up to 1."""
     explored = float((1 - saved[-1]) / saved[0])
-    return (
-        _are_whole(20 * saved)
-        or (len(saved) < FEW_VALUES and _are_whole(50 * saved))
-        or (len(saved) == 2 and explored > 1.5 and abs(explored - round(explored)) < 1e-4)
+    return _are_whole(20 * saved) or (
+        len(saved) == 2 and explored > 1.5 and abs(explored - round(explored)) < 1e-4
     )
 
 

@@ -40,6 +40,13 @@ class CellExcess:
         mean: Floats = self.by_group.sum(axis=1)
         return mean
 
+    @property
+    def common(self) -> float:
+        """An excess that all cells share, as when 1/8 is saved as 0.12; 0 for a shortfall."""
+        return max(
+            0.0, float(np.nan_to_num(self.mean @ self.expected_rows / self.expected_rows.sum()))
+        )
+
 
 @dataclass
 class Frequencies(Mergeable):

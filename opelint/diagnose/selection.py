@@ -12,6 +12,7 @@ from opelint.engine.sketches import scatter
 from opelint.models.mean import MeanModel
 
 RESIDUAL_ALPHA = 0.01
+STOPS_AT_REWARD = 0.95
 
 
 def units_without_reward(sample: pl.DataFrame, usual: float) -> tuple[int, float]:
@@ -19,6 +20,11 @@ def units_without_reward(sample: pl.DataFrame, usual: float) -> tuple[int, float
     units, unit = Index.of(sample["unit"].to_numpy())
     rewarded = (sample["reward"].to_numpy() != usual).astype(np.float64)
     rows, rewards = (scatter(unit, values, len(units)) for values in (None, rewarded))
+    last = np.zeros(len(units), dtype=np.int64)
+    last[unit] = np.arange(len(unit))
+    if rewarded[last].sum() > STOPS_AT_REWARD * rewarded.sum():
+        # Users who are approached until they convert all end with a reward.
+        return 0, 0.0
     rate = rewarded.sum() / max(len(rewarded), 1)
     return int(np.count_nonzero(rewards == 0)), float(np.sum((1 - rate) ** rows))
 
@@ -40,7 +46,8 @@ def tilt(
     advantage = _above_position(by_fold, cells)[:, tested].T / event_size
     weights = np.maximum(advantage, 0) * excess.expected_rows[:, None]
     by_group = (weights.repeat(GROUPS_PER_FOLD, axis=1) * excess.by_group).sum(axis=0)
-    weights, total = weights.mean(axis=1), by_group.sum()
+    weights = weights.mean(axis=1)
+    total = by_group.sum() - excess.common * weights.sum()
     error = np.linalg.norm(by_group - by_group.mean())
     z = (total - np.dot(weights, rounding[tested])) / error
     observed = _above_position(cells.reward[None] / cells.weight, cells)[0, tested] / event_size

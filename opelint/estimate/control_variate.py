@@ -4,12 +4,12 @@ Two policies' weights have the same mean in every context, so the lift of `b` is
 `r − b` is that of `r`, with less noise. Both `r − b` and `b` are entered as metrics of their own.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from opelint.estimate.lift import paired_error
 from opelint.estimate.means import WEIGHT, WeightedMean
@@ -22,7 +22,12 @@ MIN_R2 = 0.005
 """A prediction that explains less of the variance is not worth its risk."""
 MAX_R2 = 0.9
 """What was known before a decision does not predict its reward this well; an outcome does."""
+MAX_AUC = 0.99
+"""Nor does it tell this well which rows will have a reward at all."""
 SUSPECT_ERRORS = 2
+MAX_SHIFT = 2.5
+"""A prediction is suspect if its own lift is that many of its standard errors from 0, or if it
+moves the estimate by this many of the narrowed lift's."""
 LEAK_ALPHA = 0.001
 """The chance of accusing sound predictions, over all candidates."""
 
@@ -74,6 +79,7 @@ class ControlVariate:
         imbalance = np.nan_to_num((own.estimate - other.estimate) / error).item()
         return cls(_adjusted(name), float(1 - np.float64(left) / whole), abs(imbalance))
 
-    def leaks(self, candidates: int) -> bool:
-        """Whether it seems to know the logged action or its reward."""
-        return self.r2 > MAX_R2 or self.imbalance > -ndtri(LEAK_ALPHA / 2 / candidates)
+    @property
+    def is_suspect(self) -> bool:
+        shift = self.imbalance * math.sqrt(self.r2 / (1 - self.r2))
+        return self.imbalance > SUSPECT_ERRORS or shift > MAX_SHIFT

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from opelint.arrays import Floats
+from opelint.arrays import Floats, Ints
 from opelint.caching import cached
 from opelint.engine.batch import Batch
 from opelint.engine.grouping import Grouping
 from opelint.engine.profile import SEGMENT
-from opelint.estimate.setup import BY_CELL, BY_SEGMENT, Setup
+from opelint.estimate.setup import BY_CELL, BY_SEGMENT, BY_SEGMENT_AND_CELL, Setup
 from opelint.inputs.hashing import GOLDEN
 from opelint.policies.expectation import Scores
 from opelint.policies.joining import Tables
@@ -39,13 +39,21 @@ class Rows:
         definition, bucket = self.setup.definitions[name], self.bucket
         group: NDArray[np.integer] = np.zeros(len(bucket), dtype=np.uint8)
         if name == BY_CELL:
-            # Rows with one saved propensity share its error, so they share a bucket.
-            hashes = self.batch.propensity.view(np.uint64) * GOLDEN >> np.uint64(48)
-            group, bucket = self.cell, hashes.view(np.int64) & (definition.buckets - 1)
-        elif name == BY_SEGMENT and self.setup.segments:
-            group = self.setup.segments.find(self.batch.codes(SEGMENT))
-            bucket = bucket % definition.buckets
+            group, bucket = self.cell, self._propensity_hash & (definition.buckets - 1)
+        elif name == BY_SEGMENT:
+            group, bucket = self._segment, bucket % definition.buckets
+        elif name == BY_SEGMENT_AND_CELL:
+            group, bucket = self._segment, (self._propensity_hash + self.cell) % definition.buckets
         return Grouping(group, definition.groups, bucket, definition.buckets)
+
+    @cached
+    def _propensity_hash(self) -> Ints:
+        return (self.batch.propensity.view(np.uint64) * GOLDEN >> np.uint64(48)).view(np.int64)
+
+    @cached
+    def _segment(self) -> Ints:
+        assert self.setup.segments is not None
+        return self.setup.segments.find(self.batch.codes(SEGMENT))
 
     @cached
     def scores(self) -> Scores | None:

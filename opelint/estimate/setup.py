@@ -1,5 +1,6 @@
 """What the first pass decides for the second: the same for every batch, on every machine."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,9 +24,13 @@ from opelint.weighting.base import Weighting
 GOAL = "reward"
 """The metric that verdicts are about, by its name in a batch."""
 WHOLE, BY_CELL, BY_SEGMENT = "whole", "cell", "segment"
+BY_SEGMENT_AND_CELL = "segment and cell"
 """The groupings. Each has its own table of terms."""
+BY_PROPENSITY = {WHOLE: BY_CELL, BY_SEGMENT: BY_SEGMENT_AND_CELL}
+"""For each grouping, the one whose buckets part its rows by their cell and saved propensity."""
 _SUMS_PER_TERM = 2**16
 _CELL_SUMS = 2**14
+_CELL_BUCKETS = 2**10
 MIN_BUCKETS = 64
 """With fewer, a group's design effect would be too noisy, and its 30th unit could not be seen."""
 
@@ -51,6 +56,7 @@ class Setup:
     model: RewardModel | None
     """`None` stands for the user's predictions."""
     context_model: RewardModel | None
+    context_auc: float
     grade_model: bool
     mrdr: Mapping[str, RewardModel]
 
@@ -88,6 +94,7 @@ class Setup:
             weighting=weighting,
             model=fitted.model if fitted else None,
             context_model=fitted.of_context if fitted else None,
+            context_auc=fitted.context_auc if fitted else math.nan,
             grade_model=grade_model,
             mrdr=fitted.mrdr if fitted else {},
         )
@@ -113,6 +120,7 @@ class Setup:
                 if buckets < whole.buckets
                 else replace(whole, groups=len(self.segments))
             )
+            found[BY_SEGMENT_AND_CELL] = define(len(self.segments), min(buckets, _CELL_BUCKETS))
         return found
 
     def bucket(self, unit: Hashes) -> Ints:

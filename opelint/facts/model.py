@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 class Leak:
     """Predictions that should be of the context alone, and seem to know more."""
 
-    r2: float
     too_good: bool
     imbalance: float
     """By how many standard errors they differ between a candidate's rows and the baseline's."""

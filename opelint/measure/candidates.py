@@ -123,5 +123,7 @@ def _segments(passes: Passes, name: str, logged_only: bool) -> list[Segment]:
 def _excess_weight_z(passes: Passes, mean: WeightedMean) -> float:
     average, error = mean.mean_weight()
     inexact = passes.inexact([(1 / passes.logged.weight, mean.term(WEIGHT))])
-    z = (average - 1 - inexact.above) / np.sqrt(error**2 + inexact.variance)
+    z = (average - 1 - passes.cell_excess.common - inexact.above) / np.sqrt(
+        error**2 + inexact.variance
+    )
     return float(np.nan_to_num(z).item())

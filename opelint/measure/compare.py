@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from opelint.diagnose import overlap
 from opelint.diagnose.support import measure_support, support_allowance
-from opelint.estimate.control_variate import MIN_R2, SUSPECT_ERRORS
+from opelint.estimate.control_variate import MIN_R2
 from opelint.estimate.lift import lifts
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.setup import WHOLE
@@ -41,10 +41,10 @@ def compare(
     support = measure_support(mean, events, unseen_actions, not logged_only, tests)
     unsupported = support_allowance(mean, support.doubtful)
     # Beside a value's own error this one is usually slight, so the two add in quadrature.
-    inexact = passes.inexact(passes.summary.mean(policy).error()).as_variance()
+    inexact = passes.inexact(mean.error(), grouping).as_variance()
     found = zip(
         values(mean, passes.scale, unsupported + inexact, rivals),
-        _lifts(passes, mean, unsupported, ALPHA / tests),
+        _lifts(passes, mean, grouping, unsupported, ALPHA / tests),
         strict=True,
     )
     return [
@@ -64,19 +64,19 @@ def compare(
 
 
 def _lifts(
-    passes: Passes, mean: WeightedMean, unsupported: Allowance, alpha: float
+    passes: Passes, mean: WeightedMean, grouping: str, unsupported: Allowance, alpha: float
 ) -> list[Interval]:
     """Narrowed by the candidate's control variate, as far as that can be trusted."""
 
     def of(metric: str) -> list[Interval]:
         own = replace(mean, metric=metric)
-        inexact = passes.inexact(replace(own, table=passes.summary.terms[WHOLE]).error())
+        inexact = passes.inexact(own.error(), grouping)
         return lifts(own, own.of(LOGGER), passes.scale, unsupported + inexact, alpha)
 
     control = passes.controls.get(mean.policy)
     if control is None or passes.leak or not control.r2 >= MIN_R2:
         return of(mean.metric)
-    if control.imbalance <= SUSPECT_ERRORS:
+    if not control.is_suspect:
         return of(control.metric)
     return [
         Interval(plain.estimate, min(plain.low, narrow.low), max(plain.high, narrow.high))

@@ -15,12 +15,12 @@ from opelint.diagnose.rewards import RewardSums
 from opelint.diagnose.selection import tilt, units_without_reward
 from opelint.diagnose.weights import histogram
 from opelint.engine.bins import PROPENSITY_BINS
-from opelint.estimate.control_variate import MAX_R2, MIN_R2
+from opelint.estimate.control_variate import MIN_R2
 from opelint.estimate.means import DISTANCE
 from opelint.estimate.value import Allowance, values
 from opelint.facts.interval import Interval
 from opelint.facts.log import LogFacts, OutcomeSelection, Propensities, Rewards
-from opelint.facts.model import Leak, ModelFacts
+from opelint.facts.model import ModelFacts
 from opelint.facts.rows import FaultyRows
 from opelint.measure.passes import Passes
 from opelint.words import moment, quoted
@@ -89,8 +89,8 @@ def measure_log(passes: Passes) -> LogFacts:
 def measure_model(passes: Passes, facts: ModelFacts, log: LogFacts) -> ModelFacts:
     if errors := passes.summary.of(ModelErrors):
         facts = errors.grade(facts, passes.profile.reward, log.rewards.binary)
-    if leak := passes.leak:
-        return replace(facts, leak=Leak(leak.r2, leak.r2 > MAX_R2, leak.imbalance))
+    if passes.leak:
+        return replace(facts, leak=passes.leak)
     return replace(facts, narrows_lift=any(each.r2 >= MIN_R2 for each in passes.controls.values()))
 
 
@@ -105,10 +105,10 @@ def _selection(passes: Passes, rewards: Rewards) -> OutcomeSelection:
     profile, setup = passes.profile, passes.setup
     rate = rewards.uncommon_rows / np.float64(setup.rows)
     event_size = (profile.reward.mean - rewards.commonest) / rate
-    excess = passes.summary.of(Frequencies).excess(setup.cells)
-    rounding = passes.propensity_errors.rounding.max(axis=1)
+    rounding = passes.propensity_errors.by_cell.max(axis=1)
+    undeclared = profile.row_weight_span.low == profile.row_weight_span.high
     return OutcomeSelection(
-        *units_without_reward(profile.unit_sample, rewards.commonest),
-        *tilt(excess, setup.cells, setup.rows, event_size, rounding),
+        *(units_without_reward(profile.unit_sample, rewards.commonest) if undeclared else (0, 0.0)),
+        *tilt(passes.cell_excess, setup.cells, setup.rows, event_size, rounding),
         event_size=float(event_size),
     )

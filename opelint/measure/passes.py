@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from scipy.special import ndtri
+
 from opelint.diagnose.precision import PropensityErrors, Rounding, propensity_errors
-from opelint.diagnose.propensities import Frequencies
+from opelint.diagnose.propensities import CellExcess, Frequencies
 from opelint.diagnose.rewards import RewardSums
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile
-from opelint.estimate.control_variate import ControlVariate
+from opelint.estimate.control_variate import LEAK_ALPHA, MAX_AUC, MAX_R2, ControlVariate
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.scale import RewardScale
-from opelint.estimate.setup import BY_CELL, Setup
+from opelint.estimate.setup import BY_CELL, BY_PROPENSITY, WHOLE, Setup
 from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, Combination
 from opelint.estimate.value import Allowance
+from opelint.facts.model import Leak
 from opelint.facts.policy_table import Training
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
@@ -62,19 +65,18 @@ class Passes:
 
     @cached_property
     def propensity_errors(self) -> PropensityErrors:
-        cells, rounding = (
-            self.setup.cells,
-            Rounding.of(self.profile.sample["propensity"].to_numpy()),
-        )
-        probe, excess = (
-            self.summary.mean(UNIFORM_PROBE, BY_CELL),
-            self.summary.of(Frequencies).excess(cells),
-        )
-        return propensity_errors(probe, cells, excess, rounding)
+        rounding = Rounding.of(self.profile.sample["propensity"].to_numpy())
+        probe = self.summary.mean(UNIFORM_PROBE, BY_CELL)
+        return propensity_errors(probe, self.setup.cells, self.cell_excess, rounding)
 
-    def inexact(self, error: Combination) -> Allowance:
-        """How far inexact propensities can move the whole log's estimate with this error."""
-        return self.propensity_errors.allowance(self.summary.terms[BY_CELL].by_bucket(error))
+    def inexact(self, error: Combination, grouping: str = WHOLE) -> Allowance:
+        """How far inexact propensities can move each group's estimate with this error."""
+        probe = self.summary.mean(UNIFORM_PROBE, BY_PROPENSITY[grouping])
+        return self.propensity_errors.allowance(probe, error, by_cell=grouping == WHOLE)
+
+    @cached_property
+    def cell_excess(self) -> CellExcess:
+        return self.summary.of(Frequencies).excess(self.setup.cells)
 
     @cached_property
     def controls(self) -> dict[str, ControlVariate]:
@@ -82,10 +84,14 @@ class Passes:
         return {name: control for name, control in found.items() if control}
 
     @cached_property
-    def leak(self) -> ControlVariate | None:
+    def leak(self) -> Leak | None:
         """Predictions that are suspect for one candidate serve none."""
-        leaking = (each for each in self.controls.values() if each.leaks(len(self.controls)))
-        return max(leaking, key=lambda control: control.imbalance, default=None)
+        controls = self.controls.values()
+        too_good = self.setup.context_auc > MAX_AUC or any(each.r2 > MAX_R2 for each in controls)
+        imbalance = max((each.imbalance for each in controls), default=0.0)
+        if controls and (too_good or imbalance > -ndtri(LEAK_ALPHA / 2 / len(controls))):
+            return Leak(too_good, imbalance)
+        return None
 
     @cached_property
     def scale(self) -> RewardScale:

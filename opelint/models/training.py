@@ -1,5 +1,6 @@
 """Fitting a model, and MRDR's model for each candidate, on a log."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from opelint.arrays import Floats
+from opelint.arrays import Bools, Floats
 from opelint.engine.batch import FOLDS, Batch
 from opelint.engine.cells import Cells, tally_cells
 from opelint.engine.local import Engine
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from opelint.models.learned import Catalogue
 
 MEAN = "mean"
+MIN_ROWS_FOR_AUC = 20
 _MRDR = "mrdr:"
 
 
@@ -37,6 +39,8 @@ class Fitted:
     description: str
     of_context: RewardModel | None = None
     """A model of the features alone, whose predictions do not depend on the action."""
+    context_auc: float = math.nan
+    """How well that one tells the rows with a reward from those without."""
 
 
 @dataclass
@@ -83,13 +87,25 @@ class ModelSpec:
             )
 
         model = learn(sample.row_weight)
+        of_context = learn(sample.row_weight, with_actions=False) if self.features else None
         names = [name for table in mrdr for name in table.layout.names]
         return Fitted(
             model,
             {name: learn(sample.numbers(_MRDR + name)) for name in names},
             f"{model.description}, {how} {len(sample):,} rows of {log.name}",
-            learn(sample.row_weight, with_actions=False) if self.features else None,
+            of_context,
+            _auc(of_context.scores(sample).logged, sample.reward != 0) if of_context else math.nan,
         )
+
+
+def _auc(predicted: Floats, rewarded: Bools) -> float:
+    """Either way round, since a reward may be a cost."""
+    hits, misses = predicted[rewarded], np.sort(predicted[~rewarded])
+    if min(len(hits), len(misses)) < MIN_ROWS_FOR_AUC:
+        return math.nan
+    below = misses.searchsorted(hits, "left") + misses.searchsorted(hits, "right")
+    auc = float(below.mean() / 2 / len(misses))
+    return max(auc, 1 - auc)
 
 
 def _mrdr_weights(batch: Batch, tables: Tables) -> Iterator[tuple[str, Floats]]:

@@ -57,8 +57,28 @@ def test_what_describes_the_item_or_the_outcome_is_no_unit(actions):
     random = np.random.default_rng(0)
     log = sound_log(40_000, np.ones(actions), seed=1).with_columns(
         title=pl.format("item {}", "action"),
-        offer=pl.format("offer {}-{}", "action", pl.Series(random.integers(40, size=40_000))),
+        shown=pl.format("offer {}-{}", "action", pl.Series(random.integers(40, size=40_000))),
         seconds=(pl.col("reward") * 500 + random.integers(500, size=40_000)).cast(pl.Int64),
         country=pl.format("country {}", NUMBER % 50),
     )
     assert opelint.check(log).log.unit == "row"
+
+
+def split_evenly(name, values):
+    value = np.random.default_rng(0).integers(values, size=40_000)
+    return sound_log(40_000).with_columns(**{name: value}, action=value % 2, propensity=0.5)
+
+
+def test_only_the_name_tells_stores_from_creatives_and_a_doubt_is_noted():
+    assert opelint.check(split_evenly("storeId", 40)).log.unit == "storeId"
+    assert opelint.check(split_evenly("store", 24)).findings[0].code == "OVL005"
+    creatives, unknown = (opelint.check(split_evenly(name, 40)).log for name in ("ad_id", "k7"))
+    assert (creatives.unit, creatives.notes) == ("row", [])
+    assert unknown.unit == "row" and "--cluster" in unknown.notes[0]
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet"])
+def test_a_unit_is_found_in_a_log_written_day_by_day(tmp_path, extension):
+    day, path = sound_log(140_000).with_row_index("hh"), tmp_path / f"log.{extension}"
+    getattr(pl.concat([day] * 3), f"write_{extension}")(path)
+    assert opelint.check(path).log.unit == "hh"

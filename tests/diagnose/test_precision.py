@@ -66,3 +66,25 @@ def test_the_last_saved_digit_is_found(saved, relative_error, stored):
     saved = np.array(saved, stored).astype(float)
     found = Rounding.of(saved).relative_error(saved)[0]
     assert found == pytest.approx(relative_error, abs=1e-6)
+
+
+def test_a_segment_has_its_own_allowance():
+    """The actions' effects are opposite in the two segments, and cancel in the whole log."""
+    logger = exact_logger(0)
+    halves = [
+        sound_log(200_000, logger, rates, seed)
+        for seed, rates in enumerate([RATES, 0.55 - np.array(RATES)])
+    ]
+    log = pl.concat(halves).with_columns(
+        pl.col("propensity").round(3), half=pl.int_range(pl.len()) // 200_000
+    )
+    found = opelint.check(log, policies(same=logger), by="half", resamples=10).policies["same"]
+    assert {segment.verdict for segment in found.segments} == {"inconclusive"}
+
+
+@pytest.mark.parametrize("logger", [[1 / 7, 6 / 7], [1 / 8] * 8])
+def test_two_decimals_make_no_winner_and_no_charge_of_down_sampling(logger):
+    log = sound_log(50_000, logger, RATES).with_columns(pl.col("propensity").round(2))
+    report = opelint.check(log, policies(same=logger), resamples=10)
+    assert report.policies["same"].verdict in ("inconclusive", "untrusted")
+    assert "LOG011" not in report.policies["same"].errors

@@ -57,3 +57,9 @@ def test_predictions_on_another_scale_are_not_used():
 def test_a_feature_that_knows_too_much_is_not_used(leak):
     log = sound_log(20_000).with_columns(later=pl.col(leak))
     assert lift(log, features="later") == lift(log)
+
+
+def test_a_feature_that_tells_whether_there_is_a_reward_is_not_used():
+    log = sound_log(20_000, click_rate=[0.1]).with_columns(converted=pl.col("reward"))
+    log = log.with_columns(pl.col("reward") * np.random.default_rng(1).lognormal(0, 0.6, 20_000))
+    assert lift(log, features="converted") == lift(log)

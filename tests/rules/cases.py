@@ -103,6 +103,11 @@ CASES = [
     Case("LOG011", "only sessions with a click", clicked_sessions(), says="every 'user_id' has"),
     Case("LOG011", "down-sampled", down_sampled(), says="--row-weight"),
     Case("LOG011", "declared", down_sampled().with_columns(row_weight=5 - 4 * REWARD)),
+    Case(
+        "LOG011",
+        "asked until they convert",
+        LOG.with_columns(user_id=REWARD.shift(fill_value=0).cum_sum()),
+    ),
     Case("LOG011", "all sessions", sound_log(20_000).with_columns(user_id=NUMBER // 4)),
     Case("EST008", "the outcome", **with_feature(5 * REWARD), says="without the action"),
     Case(
