@@ -1,10 +1,10 @@
 """Rows seem to have been kept or dropped because of their reward.
 
 ## What it checks
-Two signs. Next to every unit has a reward, although at least `min_expected` should have none. Or
-the actions that earn more, or a candidate that is better, occur more often than their propensities
-allow, by over `min_z` standard errors and by about as much as dropping rows without a reward would
-cause.
+Three signs. Next to every unit has a reward, although at least `min_expected` should have none. The
+runs of rows without a reward stop short, although as many should be longer. Or the actions that
+earn more, or a candidate that is better, occur more often than their propensities allow, by over
+`min_z` standard errors and by about as much as dropping rows without a reward would cause.
 
 ## Why it matters
 Every value is then too high, and every lift is distorted. The propensities are right, and describe
@@ -30,7 +30,7 @@ NEXT_TO_NONE = 0.02
 
 @rule("LOG011", "error", stage="log", caused_by=BROKEN_LOG)
 def selected_by_reward(
-    evidence: Evidence, *, min_expected: float = 10, min_z: float = 3.1
+    evidence: Evidence, *, min_expected: float = 10, min_z: float = 3
 ) -> Iterator[Problem]:
     require_rows(evidence)
     log, signs = evidence.log, evidence.log.selection
@@ -39,6 +39,13 @@ def selected_by_reward(
         yield Problem(
             f"Next to every '{log.unit}' has a reward, where chance would leave many without: "
             "only those with a reward seem to have been kept.",
+            "Export the others too; a left join to the rewards keeps them.",
+        )
+        return
+    if signs.expected_longer_runs >= min_expected:
+        yield Problem(
+            f"At most {signs.longest_run} successive rows lack a reward, where chance would give "
+            "longer runs: only sessions with a reward seem to have been kept.",
             "Export the others too; a left join to the rewards keeps them.",
         )
         return

@@ -24,8 +24,8 @@ def sessions(columns, only_clicked, seed):
     return check_and_score(log, world)[1]
 
 
-def down_sampled(declared, seed):
-    world = ordinary_world(seed)
+def down_sampled(declared, seed, **changes):
+    world = ordinary_world(seed, **changes)
     sample, keep_rate = Sample(world), world.pick(30, [0.1, 0.2, 0.5])
     rewarded = pl.col("reward") != 0
     log = sample.frame().filter(rewarded | (sample.random.random(world.rows) < keep_rate))
@@ -40,4 +40,6 @@ def pitfalls():
         if columns:
             yield Pitfall(f"sessions, twin: all, {name}", partial(sessions, columns, False), SOUND)
     yield Pitfall("down-sampling, undeclared", partial(down_sampled, False), FLAWED)
+    large = partial(down_sampled, False, rows=400_000)
+    yield Pitfall("down-sampling, undeclared, of 400,000 rows", large, FLAWED)
     yield Pitfall("down-sampling, twin: declared", partial(down_sampled, True), SOUND)

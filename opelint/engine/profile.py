@@ -65,6 +65,8 @@ class Profile(Mergeable):
     """All rows of some units."""
     unit_labels: pl.DataFrame = merged_by(_stacked)
     """The unit of some rows, as the log spells it."""
+    first_rewards: Floats = merged_by(np.append)
+    """Those of the first rows, in order."""
     time_span: Span = field(default_factory=Span)
     hours: Tally | None = None
     """Per hour: the sums of row weight, of weighted reward and of squared row weight."""
@@ -152,6 +154,7 @@ def _profile(
         empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
         sample=_sample(batch, EXACT_ROWS / size),
         unit_sample=_unit_sample(batch, UNIT_SAMPLE_ROWS / size),
+        first_rewards=reward[: batch.row.searchsorted(UNIT_SAMPLE_ROWS)].copy(),
         unit_labels=_unit_labels(batch, LABELLED_ROWS / size),
     )
     if batch.has("timestamp"):

@@ -86,6 +86,9 @@ class OutcomeSelection:
     units_without_reward: int
     expected_without_reward: float
     """Both in a sample of the units; the second if their rows were independent."""
+    longest_run: int
+    """Of consecutive rows without a reward."""
+    expected_longer_runs: float
     tilt_z: float
     """By how many standard errors the actions that earn more are too frequent."""
     tilt: float

@@ -12,7 +12,7 @@ from opelint.diagnose.faulty_rows import FAULTS, FaultyReward, FaultyWeight, fau
 from opelint.diagnose.model_quality import ModelErrors
 from opelint.diagnose.propensities import Frequencies
 from opelint.diagnose.rewards import RewardSums
-from opelint.diagnose.selection import tilt, units_without_reward
+from opelint.diagnose.selection import long_runs_without_reward, tilt, units_without_reward
 from opelint.diagnose.weights import histogram
 from opelint.engine.bins import PROPENSITY_BINS
 from opelint.estimate.control_variate import MIN_R2
@@ -106,9 +106,14 @@ def _selection(passes: Passes, rewards: Rewards) -> OutcomeSelection:
     rate = rewards.uncommon_rows / np.float64(setup.rows)
     event_size = (profile.reward.mean - rewards.commonest) / rate
     rounding = passes.propensity_errors.by_cell.max(axis=1)
-    undeclared = profile.row_weight_span.low == profile.row_weight_span.high
+    empty_units, long_runs = (0, 0.0), (0, 0.0)
+    # Unequal row weights declare that rows were dropped, and make up for it.
+    if profile.row_weight_span.low == profile.row_weight_span.high:
+        empty_units = units_without_reward(profile.unit_sample, rewards.commonest)
+        long_runs = long_runs_without_reward(profile.first_rewards, rewards.commonest)
     return OutcomeSelection(
-        *(units_without_reward(profile.unit_sample, rewards.commonest) if undeclared else (0, 0.0)),
+        *empty_units,
+        *long_runs,
         *tilt(passes.cell_excess, setup.cells, setup.rows, event_size, rounding),
         event_size=float(event_size),
     )

@@ -101,6 +101,12 @@ def with_feature(values):
 
 CASES = [
     Case("LOG011", "only sessions with a click", clicked_sessions(), says="every 'user_id' has"),
+    Case("LOG011", "and without their ids", clicked_sessions().drop("user_id"), says="At most 6"),
+    Case(
+        "LOG011",
+        "a made-up pattern",
+        LOG.with_columns(reward=(NUMBER % 7 == 0) | (NUMBER % 11 == 0)),
+    ),
     Case("LOG011", "down-sampled", down_sampled(), says="--row-weight"),
     Case("LOG011", "declared", down_sampled().with_columns(row_weight=5 - 4 * REWARD)),
     Case(
