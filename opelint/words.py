@@ -46,3 +46,7 @@ def moment(microseconds: float) -> str | None:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def baseline_name(baseline: str | None) -> str:
+    return "the logging policy" if baseline is None else f"'{baseline}'"

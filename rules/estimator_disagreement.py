@@ -29,7 +29,7 @@ def estimator_disagreement(
     require_rows(evidence)
     for (first, second), gap in policy.gaps.items():
         size, error = abs(gap.estimate), gap.width / (2 * 1.96)
-        if size > min_z * error and size > min_gap * policy.value.width:
+        if size > min_z * error and size > min_gap * policy.goal.value.width:
             one, other = (
                 f"{ESTIMATORS[name].label} ({figure(policy.estimates[name].estimate)})"
                 for name in (first, second)

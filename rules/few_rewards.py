@@ -1,7 +1,8 @@
 """The log holds too few rewards to tell policies apart.
 
 ## What it checks
-Whether at least `min_rows` rows differ from the commonest reward. It is an error if none does.
+Whether at least `min_rows` rows differ from the commonest reward. It runs for each metric, and is
+an error if no row of the goal does.
 
 ## Why it matters
 Rows with the usual reward say little. With a handful of clicks, one more or less reorders the
@@ -13,25 +14,28 @@ Check that the rewards were joined. Then use a longer log, or a more frequent si
 
 from collections.abc import Iterator
 
+from opelint.facts.log import MetricFacts
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count, figure
 
 
 @rule("LOG007", "warning", stage="log", caused_by=("LOG001", "LOG002"))
-def few_rewards(evidence: Evidence, *, min_rows: float = 30) -> Iterator[Problem]:
+def few_rewards(
+    evidence: Evidence, metric: MetricFacts, *, min_rows: float = 30
+) -> Iterator[Problem]:
     require_rows(evidence)
-    log, rewards = evidence.log, evidence.log.rewards
-    column, usual = log.columns["reward"], figure(rewards.commonest)
+    rewards = metric.rewards
+    column, usual = metric.metric.column, figure(rewards.commonest)
     if not rewards.uncommon_rows:
         yield Problem(
             f"Every reward in column '{column}' is {usual}.",
             "Check that the rewards were joined, and that rows without one were kept.",
-            severity="error",
+            severity="error" if metric.is_goal else "warning",
         )
     elif rewards.uncommon_rows < min_rows:
         yield Problem(
             f"Column '{column}' differs from {usual} in only {rewards.uncommon_rows:,} of "
-            f"{count(log.used_rows, 'row')} (limit {figure(min_rows)}).",
+            f"{count(metric.rows, 'row')} (limit {figure(min_rows)}).",
             "Use a longer log, or a more frequent reward.",
         )

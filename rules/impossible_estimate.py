@@ -16,13 +16,15 @@ from collections.abc import Iterator
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows
-from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
+from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure, listing
 
 
 @rule("EST005", "warning", caused_by=POOR_OVERLAP)
 def impossible_estimate(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
+    if evidence.log.goal.denominator:
+        raise NotRunError("the goal is a ratio")
     low, high = evidence.log.rewards.min, evidence.log.rewards.max
     rounding = 1e-9 * max(abs(low), abs(high))
     impossible = [

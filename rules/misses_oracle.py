@@ -46,13 +46,13 @@ def misses_oracle(
         f"{figure(oracle.high)})"
     )
     limit = -_NORMAL.inv_cdf(_NORMAL.cdf(-min(min_z, 8)) / len(evidence.oracle.values))
-    far = _errors_apart(policy.value, oracle) > limit
-    if far or _apart(policy.value, oracle):
-        gap = oracle.estimate - policy.value.estimate
-        verdict_turns = 0 < policy.lift.low <= -gap or -gap <= policy.lift.high < 0
+    far = _errors_apart(policy.goal.value, oracle) > limit
+    if far or _apart(policy.goal.value, oracle):
+        gap = oracle.estimate - policy.goal.value.estimate
+        verdict_turns = 0 < policy.goal.lift.low <= -gap or -gap <= policy.goal.lift.high < 0
         yield Problem(
-            f"{found}, and this log gives {figure(policy.value.estimate)} "
-            f"({figure(policy.value.low)} to {figure(policy.value.high)}).",
+            f"{found}, and this log gives {figure(policy.goal.value.estimate)} "
+            f"({figure(policy.goal.value.low)} to {figure(policy.goal.value.high)}).",
             "Check that it was not fitted or chosen on this log, and that both logs cover the "
             "same period and users.",
             severity="error" if far or verdict_turns else "warning",

@@ -17,6 +17,7 @@ days on their own.
 
 from collections.abc import Iterator
 
+from opelint.facts.log import MetricFacts
 from opelint.lint.phrases import require_column
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import count, figure, percent
@@ -24,25 +25,30 @@ from opelint.words import count, figure, percent
 
 @rule("LOG009", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def reward_drift(
-    evidence: Evidence, *, max_trend: float = 0.2, max_newest: float = 0.6, min_z: float = 3.5
+    evidence: Evidence,
+    metric: MetricFacts,
+    *,
+    max_trend: float = 0.2,
+    max_newest: float = 0.6,
+    min_z: float = 3.5,
 ) -> Iterator[Problem]:
     require_column(evidence, "timestamp")
-    log = evidence.log
-    if log.drift is None:
+    column = metric.metric.column
+    if metric.drift is None:
         raise NotRunError("the log's times span less than two days")
-    trend, newest = log.drift.trend, log.drift.newest
+    trend, newest = metric.drift.trend, metric.drift.newest
     if newest.z < -min_z and 0 <= newest.after < max_newest * newest.before:
         yield Problem(
-            f"The mean reward of the newest {count(newest.span, 'hour')} is "
+            f"The mean '{column}' of the newest {count(newest.span, 'hour')} is "
             f"{figure(newest.after)}, against {figure(newest.before)} at the same hours of earlier "
             "days. Those rows may still await their rewards.",
             "End the log earlier, so that every row has had its full attribution window.",
         )
     elif abs(trend.z) > min_z and (
-        abs(trend.after - trend.before) > max_trend * log.rewards.mean_absolute
+        abs(trend.after - trend.before) > max_trend * metric.rewards.mean_absolute
     ):
         yield Problem(
-            f"The mean reward trends from {figure(trend.before)} to {figure(trend.after)} over "
+            f"The mean '{column}' trends from {figure(trend.before)} to {figure(trend.after)} over "
             f"{count(trend.span, 'day')} (limit {percent(max_trend)}).",
             "Check the most recent days on their own; they are the best guide to a test.",
         )

@@ -18,6 +18,7 @@ and look at the largest orders separately.
 
 from collections.abc import Iterator
 
+from opelint.facts.log import MetricFacts
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import percent
@@ -26,6 +27,7 @@ from opelint.words import percent
 @rule("LOG008", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def reward_tail(
     evidence: Evidence,
+    metric: MetricFacts,
     *,
     max_share: float = 0.2,
     max_unseen: float = 0.3,
@@ -33,7 +35,7 @@ def reward_tail(
     min_events: float = 30,
 ) -> Iterator[Problem]:
     require_rows(evidence)
-    log, tail = evidence.log, evidence.log.rewards.tail
+    tail = metric.rewards.tail
     if tail is None:
         return
     if tail.events < min_events:
@@ -41,7 +43,7 @@ def reward_tail(
     if tail.unseen_share > max_unseen or tail.top_share > max_share:
         fatal = tail.unseen_share > fatal_unseen
         yield Problem(
-            f"The largest reward in column '{log.columns['reward']}' holds "
+            f"The largest reward in column '{metric.metric.column}' holds "
             f"{percent(tail.top_share)} of the total (limit {percent(max_share)}), and rewards too "
             f"rare to be in this log may make up {percent(tail.unseen_share)} of the true mean "
             f"(limit {percent(fatal_unseen if fatal else max_unseen)}).",

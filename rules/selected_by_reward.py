@@ -66,6 +66,8 @@ def selected_by_reward(
 
 
 def _tilted_candidates(evidence: Evidence, min_z: float) -> list[Evaluation]:
+    if evidence.baseline or evidence.log.goal.denominator:
+        return []
     policies = [each for each in evidence.policies.values() if each.table.can_test_propensities]
     size = evidence.log.selection.event_size
     chance = NormalDist().cdf(-min(min_z, 8)) / max(len(policies), 1)
@@ -73,6 +75,6 @@ def _tilted_candidates(evidence: Evidence, min_z: float) -> list[Evaluation]:
         policy
         for policy in policies
         if policy.excess_weight_z > -NormalDist().inv_cdf(chance)
-        and (policy.lift.low if size > 0 else policy.lift.high) * size > 0
-        and MIN_TILT < (policy.weights.mean - 1) * size / policy.lift.estimate < MAX_TILT
+        and (policy.goal.lift.low if size > 0 else policy.goal.lift.high) * size > 0
+        and MIN_TILT < (policy.weights.mean - 1) * size / policy.goal.lift.estimate < MAX_TILT
     ]

@@ -27,7 +27,10 @@ def unstable_ranking(evidence: Evidence, *, min_chance: float = 0.8) -> Iterator
     chances = evidence.chances
     if len(chances) < 2:
         raise NotRunError("there are fewer than two trusted candidates to rank")
-    leader = max(chances, key=lambda name: evidence.policies[name].value.estimate)
+    leader = max(
+        chances,
+        key=lambda name: evidence.log.goal.direction * evidence.policies[name].goal.value.estimate,
+    )
     if chances[leader] < min_chance:
         rival = max((name for name in chances if name != leader), key=chances.__getitem__)
         yield Problem(

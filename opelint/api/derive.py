@@ -13,7 +13,8 @@ from opelint.arrays import Floats, Ints
 from opelint.engine.batch import Batch
 from opelint.engine.index import Index
 from opelint.engine.local import start_engine
-from opelint.engine.profile import SEGMENT, profile_log, require_usable, segment_column
+from opelint.engine.outcomes import SEGMENT
+from opelint.engine.profile import profile_log, require_usable, segment_column
 from opelint.engine.sketches import Tally, scatter
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine
@@ -40,6 +41,7 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
     """
     parsed = parse_options(DeriveOptions, options)
     log = open_log(logs, parsed, "the training log")
+    log.require_plain_goal("derive")
     if parsed.output:
         check_table_outputs([Path(parsed.output)], log.table.paths)
     segment = segment_column(log, parsed.by)
@@ -54,7 +56,7 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
     assert tally is not None
     if unusable := profile.rows - profile.used_rows:
         warnings.warn(f"left out {count(unusable, 'unusable row')} of {log.name}.", stacklevel=2)
-    grid, counts, rewards = _reward_table(tally, keys, profile.reward_span.low)
+    grid, counts, rewards = _reward_table(tally, keys, profile.reward.span.low)
     grid = grid.rename(_names(log, segment))
     policies = pl.concat(
         _rows(name, grid, probabilities, record)

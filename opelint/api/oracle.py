@@ -11,6 +11,7 @@ from opelint.engine.local import Engine
 from opelint.engine.profile import Profile, profile_log
 from opelint.errors import OpelintError
 from opelint.estimate.setup import Setup
+from opelint.estimate.terms import LOGGER
 from opelint.facts.oracle import OracleFacts
 from opelint.inputs.implied import transfer
 from opelint.inputs.keyed import KeyedTable
@@ -51,6 +52,8 @@ def consult_oracle(
             f"{log.name} cannot be the oracle. {errors[0].code}: {errors[0].message}"
         )
     oracle = measure_candidates(passes, study.options)
+    oracle.pop(study.options.baseline or LOGGER, None)
+    reasons.pop(study.options.baseline or LOGGER, None)
     reasons |= {name: why for name, found in oracle.items() if (why := _objection(found))}
     oracle = {name: found for name, found in oracle.items() if name not in reasons}
     return validate(passes, facts, oracle, measured, reasons)

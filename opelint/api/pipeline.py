@@ -7,16 +7,17 @@ import numpy as np
 from opelint.api.oracle import consult_oracle
 from opelint.api.study import Study
 from opelint.decide.build import build_report
-from opelint.decide.report import Report
+from opelint.decide.report import Candidate, Report
 from opelint.engine.local import start_engine
 from opelint.engine.threads import one_native_thread
+from opelint.facts.plans import ABTest
 from opelint.inputs.sources import Source
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.measure.candidates import measure_candidates
 from opelint.measure.log import measure_log, measure_model
 from opelint.options.check import CheckOptions
-from opelint.planning.advice import advice_for
+from opelint.planning.advice import advice_for, recommended_test
 from opelint.planning.planner import Planner
 
 
@@ -40,8 +41,13 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
             policies=evaluations,
             model=measure_model(passes, model, log),
             oracle=consult_oracle(engine, study, passes.candidates, measured),
+            baseline=options.baseline,
             plans={name: advice_for(planner) for name, planner in planners.items()},
             assumes=passes.setup.weighting.assumes,
         )
         draws = {name: found.draws["snips"] for name, found in measured.items()}
-        return Examined(build_report(evidence, draws, selection, options), planners)
+
+        def size_test(winner: Candidate) -> ABTest | None:
+            return recommended_test(planners[winner.name])
+
+        return Examined(build_report(evidence, draws, selection, options, size_test), planners)

@@ -15,7 +15,8 @@ from opelint.inputs.columns import LISTS
 from opelint.inputs.implied import UNIFORM, logging_distribution, uniform_policy
 from opelint.inputs.keyed import KeyedTable, log_columns
 from opelint.inputs.log import Log, open_log
-from opelint.inputs.policies import open_policies
+from opelint.inputs.metrics import with_further_metrics
+from opelint.inputs.policies import needs_uniform, open_policies
 from opelint.inputs.sources import Source
 from opelint.measure.passes import Passes, second_pass
 from opelint.models.choose import BATCH_ROWS, ModelChoice
@@ -38,7 +39,9 @@ class Study:
     def open(cls, logs: Source, policies: Source, options: CheckOptions) -> "Study":
         if max(len(options.tau_sweep), len(options.shrinkage_sweep)) > MAX_SWEEP:
             raise OpelintError(f"a sweep can have at most {MAX_SWEEP} values.")
-        log = with_hidden_unit(open_log(logs, options), options)
+        log = open_log(logs, options)
+        log = replace(log, metrics=with_further_metrics(log.goal, log.table, options))
+        log = with_hidden_unit(log, options)
         candidates, model = open_policies(policies, log, options), ModelChoice(log, options)
         batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
         oracle = None
@@ -50,10 +53,16 @@ class Study:
 
     def _check_options(self) -> None:
         options = self.options
-        if not (self.candidates or options.uniform) and (options.require_better or self.oracle_log):
-            flag = "--require-better" if options.require_better else "--oracle"
-            raise OpelintError(f"{flag} needs candidates. Give a policy file, or --uniform.")
         names = [name for table in self.candidates for name in table.layout.names]
+        if not {*names, *[UNIFORM] * options.uniform} - {options.baseline}:
+            given = options.require_better, self.oracle_log, options.baseline
+            for flag, value in zip(
+                ("--require-better", "--oracle", "--baseline"), given, strict=True
+            ):
+                if value:
+                    raise OpelintError(
+                        f"{flag} needs candidates. Give a policy file, or --uniform."
+                    )
         unknown = set(options.per_policy_ignores) - {*names, UNIFORM}
         for name in () if options.policy else unknown:
             # One config file may serve several policy files, so this is no error.
@@ -76,12 +85,14 @@ class Study:
         later |= {role: log.column(role) for role in LISTS if role in log.roles}
         profile = profile_log(engine, log, options.by, later)
         candidates = list(self.candidates)
-        if options.uniform:
+        if needs_uniform(candidates, options):
             candidates.append(uniform_policy(log, profile.cells.action_labels()))
         fitted = self.model.fit(engine, log, profile, candidates) if candidates else None
         weighting = PerAction(has_slots=len(profile.cells.positions) > 1)
         duplicates = find_duplicates(engine, log)
-        setup = Setup.of(log, profile, duplicates, options, weighting, fitted, facts.chosen)
+        setup = Setup.of(
+            log, profile, duplicates, options, weighting, fitted, facts.chosen, options.baseline
+        )
         passes = second_pass(
             engine, log, profile, duplicates, setup, candidates, beside, options.by
         )

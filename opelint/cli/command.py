@@ -70,6 +70,8 @@ def _flag(option: Option) -> inspect.Parameter:
     if origin in (tuple, dict):
         kind = list[float] if get_args(option.type)[0] is float else list[str]
         help += " Repeatable."
+    elif option.if_repeated:
+        kind = list[str]
     elif origin is Literal:
         metavar, help = "NAME", f"{help} One of {', '.join(get_args(option.type))}."
     elif kind is bool:

@@ -1,17 +1,17 @@
 """Assembling a Report: run the rules, judge, decide."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from opelint import __version__
 from opelint.arrays import Floats
 from opelint.decide.decision import decide
 from opelint.decide.guidance import advise, assumptions
-from opelint.decide.report import FAILING, Report, Settings
-from opelint.decide.verdicts import judge, verdict
+from opelint.decide.report import FAILING, Candidate, Report, Settings
+from opelint.decide.verdicts import Judge
 from opelint.estimate.ranking import chances_of_best, comparisons, settled_tau
-from opelint.facts.interval import Verdict
+from opelint.facts.plans import ABTest
 from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
@@ -19,51 +19,47 @@ from opelint.options.check import CheckOptions
 
 
 def build_report(
-    evidence: Evidence, draws: Mapping[str, Floats], selection: Selection, options: CheckOptions
+    evidence: Evidence,
+    draws: Mapping[str, Floats],
+    selection: Selection,
+    options: CheckOptions,
+    size_test: Callable[[Candidate], ABTest | None],
 ) -> Report:
     """`draws` are each candidate's SNIPS on the log and on its resamples."""
-    linter = Linter(selection)
+    linter, log = Linter(selection), evidence.log
     linter.run("log", evidence)
     linter.run("candidates", evidence)
-    chances = chances_of_best(draws)
-    errors = {name: linter.errors_against(name) for name in evidence.policies}
-    verdicts = {name: verdict(policy, errors[name]) for name, policy in evidence.policies.items()}
-    trusted = chances_of_best(
-        {name: draws[name] for name in draws if verdicts[name] != "untrusted"}
-    )
-    leaders = _leaders(evidence, verdicts)
-    policies = {
-        name: judge(
-            replace(policy, value=policy.value_as_leader) if name in leaders else policy,
-            evidence,
-            errors[name],
-            linter.accepted_for(name),
-            chances[name],
-            trusted,
-        )
-        for name, policy in evidence.policies.items()
-    }
-    log_errors = linter.errors_against(None)
-    linter.run("decision", replace(evidence, verdicts=verdicts, chances=trusted))
+    judge, log_errors = Judge(evidence, linter), linter.errors_against(None)
+    ranking = _ranking(evidence, judge)
+    trusted = [name for name in ranking if judge.verdict(name) != "untrusted"]
+    gains = {name: log.goal.direction * draws[name] for name in judge.results}
+    chances, among_trusted = chances_of_best(gains), chances_of_best({n: gains[n] for n in trusted})
+
+    def judged(name: str, leads: bool = False) -> Candidate:
+        return judge.candidate(name, leads, chances[name], among_trusted.get(name, math.nan))
+
+    policies = {name: judged(name) for name in judge.results}
+    winners = [name for name in ranking if policies[name].deserves_test]
+    policies |= {name: judged(name, leads=True) for name in (*trusted[:1], *winners[:1])}
+    ranked = [policies[name] for name in ranking]
+    baseline_problem = judge.baseline_problem()
+    linter.run("decision", replace(evidence, judged=judge.results, chances=among_trusted))
     findings = linter.findings()
-    ranked = sorted(
-        policies.values(),
-        key=lambda policy: (
-            policy.verdict == "untrusted",
-            math.inf if math.isnan(policy.value.estimate) else -policy.value.estimate,
-        ),
-    )
-    ranking = [policy.name for policy in ranked]
+    decision = decide(evidence, ranked, log_errors, findings, baseline_problem)
     failed = any(finding.severity in FAILING[options.fail_on] for finding in findings)
     return Report(
         version=__version__,
-        passed=not failed and ("better" in verdicts.values() or not options.require_better),
-        decision=decide(evidence.log, ranked, log_errors, findings),
-        log=evidence.log,
+        passed=not failed and (bool(winners) or not options.require_better),
+        decision=replace(decision, ab_test=size_test(policies[winners[0]]))
+        if winners
+        else decision,
+        baseline=evidence.baseline,
+        baseline_value=ranked[0].goal.baseline_value if evidence.baseline else log.value,
+        log=log,
         findings=findings,
         policies=policies,
         ranking=ranking,
-        comparisons=comparisons(ranking, draws),
+        comparisons=comparisons(ranking, draws, log.goal.direction),
         settled_tau=settled_tau(ranked),
         model=evidence.model,
         oracle=evidence.oracle,
@@ -75,9 +71,9 @@ def build_report(
     )
 
 
-def _leaders(evidence: Evidence, verdicts: Mapping[str, Verdict]) -> set[str]:
-    """The trusted candidate with the highest value, and the `better` one with the highest."""
-    trusted = [name for name, verdict in verdicts.items() if verdict != "untrusted"]
-    trusted.sort(key=lambda name: -evidence.policies[name].value.estimate)
-    better = [name for name in trusted if verdicts[name] == "better"]
-    return {*trusted[:1], *better[:1]}
+def _ranking(evidence: Evidence, judge: Judge) -> list[str]:
+    def place(name: str) -> tuple[bool, float]:
+        gain = evidence.log.goal.direction * evidence.policies[name].goal.value.estimate
+        return judge.verdict(name) == "untrusted", math.inf if math.isnan(gain) else -gain
+
+    return sorted(judge.results, key=place)

@@ -11,8 +11,10 @@ from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Comparison, Evaluation
 from opelint.facts.interval import Interval, Overlap, Verdict
 from opelint.facts.log import LogFacts
+from opelint.facts.metric import Guardrail, MetricResult
 from opelint.facts.model import ModelFacts
 from opelint.facts.oracle import Contribution, OracleFacts
+from opelint.facts.plans import ABTest
 from opelint.lint.linter import Finding, Skipped
 from opelint.lint.rule import Severity
 from opelint.output import check_outputs, write_text
@@ -37,6 +39,11 @@ class Candidate(Evaluation):
     """A candidate with its verdict. An untrusted one has no ends to its lift."""
 
     verdict: Verdict
+    value: Interval
+    lift: Interval
+    """Against the baseline. Like `value` and `verdict` it is the goal's, in the goal's own sign."""
+    metrics: dict[str, MetricResult]
+    """The further metrics and the guardrails."""
     reason: str
     """Why it has this verdict, in a sentence or two."""
     next_step: str
@@ -45,7 +52,7 @@ class Candidate(Evaluation):
     oracle: Interval | None
     oracle_contributions: list[Contribution]
     relative_lift: Interval
-    """The lift as a share of the logged mean's size; undefined if that may be 0."""
+    """The lift as a share of the baseline's size; undefined if that may be 0."""
     errors: list[str]
     """The codes of the errors that stand against it, shown or not, causes first."""
     accepted: list[str]
@@ -54,6 +61,13 @@ class Candidate(Evaluation):
     """The share of resamples in which it leads all candidates, trusted or not."""
     chance_best_trusted: float
     """The same among the trusted ones; undefined if it is not one."""
+
+    def guardrails(self, state: Guardrail) -> list[str]:
+        return [name for name, result in self.metrics.items() if result.guardrail == state]
+
+    @property
+    def deserves_test(self) -> bool:
+        return self.verdict == "better" and not self.guardrails("broken")
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,8 @@ class Decision:
     """What to do, in one short sentence."""
     explanation: str
     steps: list[str]
+    ab_test: ABTest | None = None
+    """The size of the recommended test."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +107,8 @@ class Settings:
     by: str | None
     fail_on: Severity | Literal["never"]
     require_better: bool
+    verbose: bool
+    title: str | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -100,13 +118,17 @@ class Report:
     passed: bool
     """Whether the command line exits with 0."""
     decision: Decision
+    baseline: str | None
+    """The policy that every lift is measured against; `null` for the logger."""
+    baseline_value: Interval
+    """On the goal."""
     log: LogFacts
     findings: list[Finding]
     """Those that are selected and not ignored, errors first."""
     policies: dict[str, Candidate]
     """In the order of the input."""
     ranking: list[str]
-    """Trusted candidates by falling value, and then the untrusted ones."""
+    """Trusted candidates from the best value down, and then the untrusted ones."""
     comparisons: list[Comparison]
     settled_tau: float | None
     model: ModelFacts

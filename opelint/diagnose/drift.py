@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from opelint.arrays import Floats, Ints
-from opelint.engine.profile import HOUR, Profile
+from opelint.engine.outcomes import HOUR
+from opelint.engine.profile import Profile
 from opelint.engine.sketches import Tally, scatter
 from opelint.facts.log import Change, Drift
 
@@ -64,7 +65,7 @@ def _newest(age: Ints, sums: Floats, variance: float, span: int) -> Change:
 
 def days_spanned(profile: Profile) -> float:
     """A few stray timestamps, such as a 0, do not stretch it."""
-    times, hours = profile.time_span, profile.hours
+    times, hours = profile.time_span, profile.reward.hours
     if not hours:
         return math.nan
     ends = np.quantile(

@@ -1,5 +1,7 @@
 """The cells, or (action, position) pairs, that a lift or a value comes from."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from opelint.arrays import Floats
@@ -15,9 +17,12 @@ SHOWN_CELLS = 5
 
 
 def drivers(
-    mean: WeightedMean, baseline: WeightedMean, cells: Cells, orientation: Orientation
+    mean: WeightedMean, baseline: WeightedMean, reward: str, cells: Cells, orientation: Orientation
 ) -> list[Driver]:
-    """From means by cell. Over all cells, the parts add up to the lift."""
+    """From means by cell. Over all cells, the parts add up to the lift.
+
+    The shares of traffic are those of the plain metric `reward`.
+    """
     table, logged = mean.table, mean.of(LOGGER)
     if not (mean.weight.sum() and baseline.weight.sum()):
         return []
@@ -27,7 +32,9 @@ def drivers(
         for each in (mean, baseline)
     )
     parts, noise = orientation.sign * (own - others), 1e-9 * np.abs(others).max()
-    own_shares, other_shares = (_share_of_position(each, cells) for each in (mean, baseline))
+    own_shares, other_shares = (
+        _share_of_position(replace(each, metric=reward), cells) for each in (mean, baseline)
+    )
     return [
         Driver(
             *cells.labels(cell),

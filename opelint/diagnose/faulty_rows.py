@@ -25,7 +25,7 @@ class FaultyReward(Mergeable):
 
     @classmethod
     def gather(cls, rows: Rows) -> Self:
-        median, lost = rows.setup.median, rows.shared(_incomplete)
+        median, lost = rows.setup.reward.median, rows.shared(_incomplete)
         held = {
             fault: float(np.dot(rows.u[at], np.abs(rows.batch.reward[at] - median)))
             for fault, at in rows.shared(_kept_with_faults).items()

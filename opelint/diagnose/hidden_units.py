@@ -23,7 +23,7 @@ from opelint.engine.sketches import scatter
 from opelint.facts.grades import MIN_UNITS
 from opelint.inputs.columns import is_index, numeric_columns, plain
 from opelint.inputs.ids import MISSING, optional_codes
-from opelint.inputs.log import RAW, Log
+from opelint.inputs.log import METRIC, RAW, Log
 from opelint.inputs.numbers import is_text
 from opelint.inputs.scan import numbered
 from opelint.inputs.table import Table, named
@@ -106,6 +106,7 @@ def _may_name_users(log: Log, column: str) -> bool:
 def _candidate_columns(log: Log, policy_columns: Sequence[str]) -> list[str]:
     """Those that have no role, and hold text or whole numbers."""
     taken = {plain(name) for name in (*log.roles.values(), *policy_columns)}
+    taken |= {plain(name.removeprefix(METRIC)) for name in log.metric_columns()}
     columns = [
         name
         for name, dtype in log.table.schema.items()

@@ -74,7 +74,7 @@ class Frequencies(Mergeable):
 
         (by_cell,) = sums(tested, rows.cell, inverse)
         positions = cells.position.take(tested), cells.position.take(rows.cell)
-        position_rows, position_weight = sums(*positions, rows.ones, rows.u)
+        position_rows, position_weight = sums(*positions, rows.batch.ones, rows.u)
         return cls(by_cell, position_rows, position_weight, float(inverse.sum()), len(inverse))
 
     def excess(self, cells: Cells) -> CellExcess:

@@ -122,5 +122,6 @@ def counted_deficit(share: Floats) -> Floats:
 def support_allowance(mean: WeightedMean, doubtful: Floats | float) -> Allowance:
     """How far the doubtful choices can move the mean, down and up."""
     logged, reach = mean.of(LOGGER), DOUBTFUL_DEVIATIONS * np.sqrt(mean.logged_variance)
-    most = DOUBTFUL_MULTIPLE * np.fmax(mean.estimate, logged.estimate)
-    return Allowance(doubtful * np.fmin(mean.estimate, reach), doubtful * np.fmin(most, reach))
+    own = np.abs(mean.estimate)
+    most = DOUBTFUL_MULTIPLE * np.fmax(own, np.abs(logged.estimate))
+    return Allowance(doubtful * np.fmin(own, reach), doubtful * np.fmin(most, reach))

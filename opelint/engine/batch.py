@@ -1,12 +1,16 @@
 """A stretch of the log as NumPy arrays."""
 
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Floats, Hashes, Ints
-from opelint.caching import cached
+from opelint.caching import cached, remembered
 from opelint.inputs.hashing import GOLDEN, Hasher, mix, quick_hash
 from opelint.inputs.ids import MISSING, id_codes, id_labels, optional_codes
+from opelint.inputs.log import METRIC
 from opelint.inputs.scan import ROW
 
 FOLDS = 5
@@ -22,6 +26,8 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "position": _ANY_ID,
     "row_weight": (1 / MAX_MAGNITUDE, MAX_MAGNITUDE),
 }
+
+_Value = TypeVar("_Value")
 
 
 class Batch:
@@ -53,7 +59,9 @@ class Batch:
         """NaN stands for an empty or unreadable value."""
         if column not in self._arrays:
             values = self.frame[column]
-            if column == "reward" and self.missing_reward is not None:
+            if self.missing_reward is not None and (
+                column == "reward" or column.startswith(METRIC)
+            ):
                 values = values.fill_null(self.missing_reward)
             self._arrays[column] = values.to_numpy()
         return self._arrays[column]
@@ -87,8 +95,12 @@ class Batch:
         return self.numbers("propensity")
 
     @cached
+    def ones(self) -> Floats:
+        return np.ones(len(self))
+
+    @cached
     def row_weight(self) -> Floats:
-        return self.numbers("row_weight") if self.has("row_weight") else np.ones(len(self))
+        return self.numbers("row_weight") if self.has("row_weight") else self.ones
 
     @cached
     def unit(self) -> Hashes:
@@ -116,6 +128,13 @@ class Batch:
             return np.ones(len(self), dtype=bool)
         return self.row.view(np.uint64) * GOLDEN < np.uint64(share * 2**64)
 
+    def sampled_rows(self, share: float) -> Ints:
+        return self.shared(_sampled_rows, share)
+
+    def shared(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
+        """`compute(self, *arguments)`, made once for all who ask."""
+        return remembered(self, compute, arguments)
+
     def defects(self) -> dict[str, Bools]:
         """For each role that has any, the rows whose value cannot be used."""
         if self._defects is None:
@@ -132,6 +151,11 @@ class Batch:
         defects = list(self.defects().values())
         return self.where(~np.logical_or.reduce(defects)) if defects else self
 
+    def decided(self) -> "Batch":
+        """The rows that are sound but for their reward. Other metrics can use them."""
+        defects = [rows for role, rows in self.defects().items() if role != "reward"]
+        return self.where(~np.logical_or.reduce(defects)) if defects else self
+
     def incomplete(self) -> Bools:
         """Rows that lack something although their propensity is sound."""
         defects = dict(self.defects())
@@ -144,3 +168,7 @@ class Batch:
         served = self.codes("served_action")
         different: Bools = (served != self.action) & (served != MISSING)
         return different
+
+
+def _sampled_rows(batch: Batch, share: float) -> Ints:
+    return np.flatnonzero(batch.sample(share))

@@ -1,7 +1,7 @@
 """The light first pass: what must be known about a log before its rows can be weighed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,10 +12,9 @@ from opelint.engine.batch import UNITS, Batch
 from opelint.engine.bins import PROPENSITY_BINS
 from opelint.engine.cache import Cache, parsed_columns
 from opelint.engine.cells import Cells, tally_cells
-from opelint.engine.grouping import Grouping
-from opelint.engine.index import Index
 from opelint.engine.local import Engine
-from opelint.engine.sketches import Distinct, Moments, Tally, scatter
+from opelint.engine.outcomes import SEGMENT, MetricColumns, MetricProfile
+from opelint.engine.sketches import Distinct, Tally, stacked
 from opelint.errors import OpelintError
 from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.columns import REQUIRED, require
@@ -32,13 +31,9 @@ EXACT_ROWS = 2**20
 """Quantiles are exact up to this many rows."""
 UNIT_SAMPLE_ROWS = 2**16
 LABELLED_ROWS = 2**12
-HOUR = 3_600_000_000
-SEGMENT = "segment"
+
+
 MIN_USABLE = 0.999
-
-
-def _stacked(upper: pl.DataFrame, lower: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat([upper, lower])
 
 
 @dataclass
@@ -49,29 +44,27 @@ class Profile(Mergeable):
     used_rows: int
     faults: dict[str, FaultyRows]
     bad_propensity: Span
-    reward: Moments
-    reward_span: Span
-    reward_size: float
-    """The weighted sum of |reward|."""
+    metrics: dict[str, MetricProfile]
+    """By name, with the reward first."""
     propensity_span: Span
     propensity_sum: float
     propensity_counts: Floats
     row_weight_span: Span
+    time_span: Span
     units: Distinct
     cell_tally: Tally
     empty_roles: set[str] = merged_by(set.intersection)
-    sample: pl.DataFrame = merged_by(_stacked)
-    unit_sample: pl.DataFrame = merged_by(_stacked)
+    sample: pl.DataFrame = merged_by(stacked)
+    unit_sample: pl.DataFrame = merged_by(stacked)
     """All rows of some units."""
-    unit_labels: pl.DataFrame = merged_by(_stacked)
+    unit_labels: pl.DataFrame = merged_by(stacked)
     """The unit of some rows, as the log spells it."""
     first_rewards: Floats = merged_by(np.append)
     """Those of the first rows, in order."""
-    time_span: Span = field(default_factory=Span)
-    hours: Tally | None = None
-    """Per hour: the sums of row weight, of weighted reward and of squared row weight."""
-    segments: Tally | None = None
-    """Per segment: the sums of row weight and of weighted reward."""
+
+    @property
+    def reward(self) -> MetricProfile:
+        return next(iter(self.metrics.values()))
 
     @cached_property
     def cells(self) -> Cells:
@@ -79,22 +72,30 @@ class Profile(Mergeable):
 
     @property
     def mean_row_weight(self) -> float:
-        return self.reward.weight / self.used_rows if self.used_rows else 1.0
+        return self.reward.moments.weight / self.used_rows if self.used_rows else 1.0
 
 
 def profile_log(
     engine: Engine, log: Log, by: str | None = None, later: Mapping[str, pl.Expr] | None = None
 ) -> Profile:
     """`later` are the further columns that later passes will need, if there will be any."""
-    extra = segment_column(log, by) | parsed_columns(Scan(log.table, later or {}))
+    extra = segment_column(log, by) | log.metric_columns()
+    extra |= parsed_columns(Scan(log.table, later or {}))
     scan = log.scan(["timestamp", "served_action"], extra)
     cache = None if later is None else engine.cache_for(scan)
     # Rounding up keeps the samples the same when `height` counts a few empty rows.
     size = 1 << max(engine.height(log.table) - 1, 0).bit_length()
-    step = partial(_profile, missing_reward=log.missing_reward, size=size, by=by, cache=cache)
+    step = partial(
+        _profile,
+        missing_reward=log.missing_reward,
+        metrics=MetricColumns.of_log(log),
+        size=size,
+        by=by,
+        cache=cache,
+    )
     if (profile := engine.fold("Profiling", scan, step)) is None:
         raise no_rows(log.table)
-    _limit_segments(len(profile.segments or ()), by)
+    _limit_segments(len(profile.reward.segments or ()), by)
     return profile
 
 
@@ -127,6 +128,7 @@ def segment_column(log: Log, by: str | None) -> dict[str, pl.Expr]:
 def _profile(
     frame: pl.DataFrame,
     missing_reward: float | None,
+    metrics: Mapping[str, MetricColumns],
     size: int,
     by: str | None,
     cache: Cache | None,
@@ -142,9 +144,11 @@ def _profile(
         used_rows=len(batch),
         faults=_faults(everything),
         bad_propensity=Span.of(bad_propensity[np.isfinite(bad_propensity)]),
-        reward=Moments.of(reward, weights),
-        reward_span=Span.of(reward),
-        reward_size=float(np.dot(np.abs(reward), weights)),
+        metrics={
+            name: MetricProfile.of(everything, columns, EXACT_ROWS / size)
+            for name, columns in metrics.items()
+        },
+        time_span=_time_span(batch),
         propensity_span=Span.of(propensity),
         propensity_sum=float(propensity.sum()),
         propensity_counts=PROPENSITY_BINS.count(propensity),
@@ -157,15 +161,15 @@ def _profile(
         first_rewards=reward[: batch.row.searchsorted(UNIT_SAMPLE_ROWS)].copy(),
         unit_labels=_unit_labels(batch, LABELLED_ROWS / size),
     )
-    if batch.has("timestamp"):
-        profile.time_span, profile.hours = _times(batch)
-    if batch.has(SEGMENT):
-        segments, segment = Index.of(batch.codes(SEGMENT))
-        _limit_segments(len(segments), by)
-        labels = batch.labels(SEGMENT, segments.firsts).to_frame()
-        sums = [scatter(segment, values, len(segments)) for values in (weights, weights * reward)]
-        profile.segments = Tally([segments.keys], np.column_stack(sums), labels)
+    _limit_segments(len(profile.reward.segments or ()), by)
     return profile
+
+
+def _time_span(batch: Batch) -> Span:
+    if not batch.has("timestamp"):
+        return Span()
+    time = batch.codes("timestamp")
+    return Span.of(time[time != MISSING] if batch.frame["timestamp"].has_nulls() else time)
 
 
 def _faults(batch: Batch) -> dict[str, FaultyRows]:
@@ -191,9 +195,8 @@ def _faults(batch: Batch) -> dict[str, FaultyRows]:
 
 
 def _sample(batch: Batch, share: float) -> pl.DataFrame:
-    chosen = slice(None) if share >= 1 else np.flatnonzero(batch.sample(share))
+    chosen = batch.sampled_rows(share)
     columns: dict[str, Floats | Ints] = {
-        "reward": batch.reward,
         "propensity": batch.propensity,
         "action": batch.action,
         "position": batch.position,
@@ -210,18 +213,8 @@ def _unit_sample(batch: Batch, share: float) -> pl.DataFrame:
 
 def _unit_labels(batch: Batch, share: float) -> pl.DataFrame:
     column = next(filter(batch.has, UNITS))
-    chosen = np.flatnonzero(batch.sample(share))
+    chosen = batch.sampled_rows(share)
     return pl.DataFrame({"unit": batch.unit[chosen], "label": batch.labels(column, chosen)})
-
-
-def _times(batch: Batch) -> tuple[Span, Tally]:
-    batch = batch.where(batch.codes("timestamp") != MISSING)
-    time, weights = batch.codes("timestamp"), batch.row_weight
-    hours, hour = Index.of(time // HOUR)
-    by_hour = Grouping(hour, len(hours))
-    weights, reward = by_hour.in_order(weights), by_hour.in_order(batch.reward)
-    sums = [by_hour.reduce(np.add, weights), *(by_hour.dot(weights, x) for x in (reward, weights))]
-    return Span.of(time), Tally([hours.keys], np.column_stack(sums))
 
 
 def _limit_segments(segments: int, by: str | None) -> None:

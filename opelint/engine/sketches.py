@@ -136,3 +136,7 @@ def scatter(groups: Ints, values: Floats | None, size: int) -> Floats:
     sums = np.zeros(size)
     np.add.at(sums, groups, values)
     return sums
+
+
+def stacked(upper: pl.DataFrame, lower: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([upper, lower])

@@ -6,14 +6,15 @@ Two policies' weights have the same mean in every context, so the lift of `b` is
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from opelint.estimate.lift import paired_error
 from opelint.estimate.means import WEIGHT, WeightedMean
-from opelint.estimate.rows import Weighed
+from opelint.estimate.rows import MetricRows, Weighed
 from opelint.estimate.setup import WHOLE
 from opelint.estimate.terms import LOGGER, Term, TermTable
 from opelint.estimate.writer import MetricTerms
@@ -33,25 +34,30 @@ LEAK_ALPHA = 0.001
 
 
 def _adjusted(policy: str) -> str:
-    return f"reward less the prediction for {policy}"
+    return f"\0reward less the prediction for {policy}"
 
 
 def _predicted(policy: str) -> str:
-    return f"prediction for {policy}"
+    return f"\0prediction for {policy}"
 
 
-def add_control_terms(tables: Mapping[str, TermTable], policy: Weighed) -> None:
-    rows, setup = policy.rows, policy.rows.setup
+def add_control_terms(
+    tables: Mapping[str, TermTable], reward: MetricRows, policy: Weighed, baseline: Weighed | None
+) -> None:
+    rows, setup = policy.rows, reward.setup
     predicted = rows.context_predictions
     if rows.tables.predictions and policy.choices.lookup.layout.has_action:
         predicted = policy.direct
     if predicted is None:
         return
-    b = setup.orientation.apply(predicted)
-    zeros = {name: np.zeros_like(centre) for name, centre in setup.centres.items()}
-    MetricTerms(tables, rows, _adjusted(policy.name), rows.x - b, zeros).add_candidate(policy)
-    whole = {WHOLE: tables[WHOLE]}
-    MetricTerms(whole, rows, _predicted(policy.name), b, zeros).add_candidate(policy)
+    b, zeros = setup.orientation.apply(predicted), {k: 0 * x for k, x in setup.centres.items()}
+    for name, x, wanted in (
+        (_adjusted(policy.name), reward.x - b, tables),
+        (_predicted(policy.name), b, {WHOLE: tables[WHOLE]}),
+    ):
+        values = copy(reward)
+        values.x, values.setup = x, replace(setup, name=name, centres=zeros)
+        MetricTerms(wanted, values, baseline).add_candidate(policy)
 
 
 @dataclass(frozen=True)

@@ -71,13 +71,10 @@ def _quantile(alpha: float, design_effect: Floats, independent_sums: Floats) -> 
 def _largest_parts(mean: WeightedMean, scale: RewardScale) -> tuple[Floats, Floats]:
     """Downward and upward: the largest that occurs, or the most extreme `v` with a typical `e`."""
     table, logged = mean.table, mean.of(LOGGER)
-    above, below = (
-        np.nan_to_num(table.product(term, term) / table.total(term))
-        for term in (logged.term(ABOVE), logged.term(BELOW))
-    )
+    above, below = logged.typical(ABOVE), logged.typical(BELOW)
     v, part = mean.term(WEIGHT_DIFFERENCE), mean.term(DIFFERENCE)
     heavier, lighter = table.highest[v], table.deepest[v]
     down = np.max([table.deepest[part], lighter * above, heavier * below], axis=0)
-    rare = scale.tail.missed(mean.effective_size / scale.rows)
+    rare = scale.tail.missed(mean.efficiency * mean.rows / scale.rows)
     up = np.max([table.highest[part], heavier * np.maximum(above, rare), lighter * below], axis=0)
     return down, up

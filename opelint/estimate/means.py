@@ -9,18 +9,16 @@ from opelint.caching import cached
 from opelint.estimate.terms import LOGGER, Combination, Term, TermTable
 
 WEIGHT, REWARD, RAW_WEIGHT = "weight", "reward", "raw weight"
-"""w·u, w·u·x, and w alone: `u` is the row weight, and `x` the oriented reward."""
+"""w·u·b, w·u·x, and w alone: `u` is the row weight, `x` the oriented reward or numerator, and
+`b` the denominator, which is 1 for a plain mean."""
+RESIDUAL = "residual"
+"""w·e, for the value of a ratio."""
 ROWS, DISTANCE = "rows", "distance"
 """The logger's own terms: 1, and u·|x − median|."""
 ABOVE, BELOW = "above", "below"
 """The positive and the negative part of its residual `e = u·(x − mean)`."""
 WEIGHT_DIFFERENCE, DIFFERENCE = "weight difference", "difference"
 """`v = w − w_baseline`, and `v·e`, which is a row's part in the lift."""
-
-
-def mean_columns(policy: str, metric: str, weight: Floats, x: Floats) -> dict[Term, Floats]:
-    """`weight` includes the row weight."""
-    return {Term(policy, metric, WEIGHT): weight, Term(policy, metric, REWARD): weight * x}
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,16 @@ class WeightedMean:
     @property
     def effective_size(self) -> Floats:
         return self.table.effective_size(self.term(WEIGHT))
+
+    @property
+    def efficiency(self) -> Floats:
+        """Its effective size, against the logger's."""
+        return self.effective_size / self.of(LOGGER).effective_size
+
+    def typical(self, kind: str) -> Floats:
+        """Σt²/Σt: the size of the values that make up a positive term's sum."""
+        term = self.term(kind)
+        return np.nan_to_num(self.table.product(term, term) / self.table.total(term))
 
     @property
     def design_effect(self) -> Floats:

@@ -11,9 +11,10 @@ from opelint.estimate.bootstrap import resample
 from opelint.estimate.estimators import EstimatorSums
 from opelint.estimate.means import REWARD, WEIGHT
 from opelint.estimate.rows import Rows, Weighed
-from opelint.estimate.setup import GOAL, WHOLE, Setup
+from opelint.estimate.setup import WHOLE, Setup
 from opelint.estimate.terms import LOGGER, Term, TermTable
 from opelint.merging import Mergeable
+from opelint.options.check import CheckOptions
 from opelint.policies.expectation import Scores
 
 DIRECT, MRDR = "direct", "mrdr"
@@ -49,7 +50,9 @@ def add_model_terms(table: TermTable, policy: Weighed) -> CorrectionSums:
         scores = model.scores(rows.batch)
         direct = policy.choices.expected(rows.batch, scores, alone=True)
         columns[MRDR] = rows.u * direct + policy.weight * _residual(rows, scores)
-    table.add_sums(whole, {Term(policy.name, GOAL, kind): of for kind, of in columns.items()})
+    table.add_sums(
+        whole, {Term(policy.name, setup.reward.name, kind): of for kind, of in columns.items()}
+    )
 
     band = np.zeros(len(correction), dtype=np.uint8)
     heaviest = policy.w.max(initial=0.0)
@@ -58,7 +61,7 @@ def add_model_terms(table: TermTable, policy: Weighed) -> CorrectionSums:
         band += (policy.w > tau).view(np.uint8)
     by_band = Grouping(band, len(exceeded) + 1, whole.bucket, whole.buckets)
     for number, sums in enumerate(by_band.by_bucket(correction)):
-        table.sums[Term(policy.name, GOAL, _correction_in(number))] = sums[None]
+        table.sums[Term(policy.name, setup.reward.name, _correction_in(number))] = sums[None]
     weight_by_band = np.zeros(len(setup.taus) + 1)
     weight_by_band[: by_band.groups] = by_band.by_bucket(policy.weight).sum(axis=1)
     sizes = np.abs(correction, out=correction)
@@ -77,28 +80,38 @@ class Bootstrap:
     """The goal's sums on the log, and then on each resample. All policies share the resamples."""
 
     def __init__(
-        self, table: TermTable, setup: Setup, policies: Collection[str], resamples: int, seed: int
+        self,
+        table: TermTable,
+        setup: Setup,
+        goal: str,
+        policies: Collection[str],
+        options: CheckOptions,
     ) -> None:
-        terms = [Term(LOGGER, GOAL, WEIGHT)]
-        terms += [term for term in table.sums if term.policy in policies and term.metric == GOAL]
-        sums = resample([table.sums[term][0] for term in terms], resamples, seed)
-        self._sums, self._setup = dict(zip(terms, sums, strict=True)), setup
+        terms = [Term(LOGGER, goal, WEIGHT)]
+        terms += [term for term in table.sums if term.policy in policies and term.metric == goal]
+        sums = resample([table.sums[term][0] for term in terms], options.resamples, options.seed)
+        self._sums, self._taus = dict(zip(terms, sums, strict=True)), setup.taus
+        self._goal = setup.metrics[goal]
 
     def sums(self, policy: str, tau: float, shrinkage: float) -> EstimatorSums:
-        def of(kind: str) -> Floats:
-            # A policy that gives only the logged action's probability has no model terms.
-            return self._sums.get(Term(policy, GOAL, kind), np.array([np.nan]))
+        goal, orientation = self._goal.name, self._goal.orientation
 
-        orientation, taus = self._setup.orientation, self._setup.taus
-        bands = [Term(policy, GOAL, _correction_in(band)) for band in range(len(taus) + 1)]
+        def of(kind: str) -> Floats:
+            # A ratio has no model terms, nor has a policy of the logged action's probability alone.
+            return self._sums.get(Term(policy, goal, kind), np.array([np.nan]))
+
+        bands = [Term(policy, goal, _correction_in(band)) for band in range(len(self._taus) + 1)]
         corrections = np.array([self._sums[band] for band in bands if band in self._sums])
         return EstimatorSums(
-            n=self._sums[Term(LOGGER, GOAL, WEIGHT)],
+            # In a ratio of two IPS estimates, the number of rows cancels.
+            n=of(WEIGHT)
+            if self._goal.columns.denominator
+            else self._sums[Term(LOGGER, goal, WEIGHT)],
             w=of(WEIGHT),
             wr=orientation.origin * of(WEIGHT) + orientation.sign * of(REWARD),
             d=of(DIRECT),
             c=corrections.sum(axis=0),
-            switched=corrections[: taus.index(tau) + 1].sum(axis=0),
+            switched=corrections[: self._taus.index(tau) + 1].sum(axis=0),
             shrunk=of(_shrunk_by(shrinkage)),
-            mrdr=self._sums.get(Term(policy, GOAL, MRDR)),
+            mrdr=self._sums.get(Term(policy, goal, MRDR)),
         )

@@ -28,7 +28,9 @@ def chances_of_best(draws: Mapping[str, Floats]) -> dict[str, float]:
     return dict(zip(draws, (wins / wins.sum(axis=0)).mean(axis=1).tolist(), strict=True))
 
 
-def comparisons(ranking: Sequence[str], draws: Mapping[str, Floats]) -> list[Comparison]:
+def comparisons(
+    ranking: Sequence[str], draws: Mapping[str, Floats], direction: int
+) -> list[Comparison]:
     """Every pair, or, of many candidates, the leader against each of the rest."""
     pairs = list(combinations(ranking, 2))
     if len(ranking) > ALL_PAIRS_UP_TO:
@@ -38,7 +40,7 @@ def comparisons(ranking: Sequence[str], draws: Mapping[str, Floats]) -> list[Com
             first,
             second,
             percentile_interval(draws[first] - draws[second]),
-            chances_of_best({name: draws[name] for name in (first, second)})[first],
+            chances_of_best({name: direction * draws[name] for name in (first, second)})[first],
         )
         for first, second in pairs
     ]

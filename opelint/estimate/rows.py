@@ -1,17 +1,17 @@
 """A batch made ready for the second pass, and a policy's weights in it."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opelint.arrays import Floats, Ints
-from opelint.caching import cached
+from opelint.caching import cached, remembered
 from opelint.engine.batch import Batch
 from opelint.engine.grouping import Grouping
-from opelint.engine.profile import SEGMENT
-from opelint.estimate.setup import BY_CELL, BY_SEGMENT, BY_SEGMENT_AND_CELL, Setup
+from opelint.engine.outcomes import SEGMENT, Outcomes
+from opelint.estimate.setup import BY_CELL, BY_SEGMENT, BY_SEGMENT_AND_CELL, MetricSetup, Setup
 from opelint.inputs.hashing import GOLDEN
 from opelint.policies.expectation import Scores
 from opelint.policies.joining import Tables
@@ -21,19 +21,19 @@ _Value = TypeVar("_Value")
 
 
 class Rows:
-    """The usable rows of a batch, in their groups and buckets: what all policies share."""
+    """Rows of a batch, in their groups and buckets: what all policies share."""
 
-    def __init__(self, everything: Batch, tables: Tables, setup: Setup) -> None:
+    def __init__(self, everything: Batch, batch: Batch, tables: Tables, setup: Setup) -> None:
         self.everything, self.tables, self.setup = everything, tables, setup
-        self.batch = batch = everything.usable()
-        self.x: Floats = setup.orientation.apply(batch.reward)
+        self.batch = batch
         # Scaled to a mean of 1, row weights change no sample size, and equal ones change nothing.
         self.u = batch.row_weight / setup.mean_row_weight
-        self.ones = np.ones(len(batch))
-        self.cell = setup.cells.locate(batch.position, batch.action)
-        self.bucket: NDArray[np.integer] = setup.bucket(batch.unit).astype(np.int32)
+        # A cell or a unit that only rows without the reward have shares the first one's place.
+        self.cell = np.maximum(setup.cells.locate(batch.position, batch.action), 0)
+        self.bucket: NDArray[np.integer] = np.maximum(
+            setup.bucket(batch.unit), 0, dtype=np.int32, casting="unsafe"
+        )
         self.groupings = {name: self._grouping(name) for name in setup.definitions}
-        self._shared: dict[Hashable, Any] = {}
 
     def _grouping(self, name: str) -> Grouping:
         definition, bucket = self.setup.definitions[name], self.bucket
@@ -69,10 +69,23 @@ class Rows:
 
     def shared(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
         """`compute(self, *arguments)`, which a diagnostic needs for every policy, made once."""
-        if (compute, arguments) not in self._shared:
-            self._shared[compute, arguments] = compute(self, *arguments)
-        found: _Value = self._shared[compute, arguments]
-        return found
+        return remembered(self, compute, arguments)
+
+
+class MetricRows:
+    """One metric in one batch."""
+
+    def __init__(self, rows: Rows, setup: MetricSetup) -> None:
+        outcomes, orientation = Outcomes(rows.batch, setup.columns), setup.orientation
+        self.rows, self.setup, self.known = rows, setup, outcomes.known
+        self.numerator, self.denominator = outcomes.numerator, outcomes.denominator
+        self.x = self.numerator if orientation.sign > 0 else -self.numerator
+        """The oriented numerator."""
+        self.x = self.above(orientation.sign * orientation.origin)
+
+    def above(self, level: Floats | float) -> Floats:
+        """How far `x` exceeds this much for each unit of the denominator."""
+        return self.x - level * self.denominator if np.any(level) else self.x
 
 
 class Weighed:
@@ -82,8 +95,6 @@ class Weighed:
         self.rows, self.choices, self.name = rows, choices, choices.name
         self.w = rows.setup.weighting.weights(rows.batch, choices)
         self.weight = self.w * rows.u
-        self.v = self.w - 1
-        """The difference from the baseline's weight."""
 
     @cached
     def direct(self) -> Floats:

@@ -50,6 +50,7 @@ class RewardScale:
     """No mean can pass it: the larger of two-valued rewards, and otherwise infinite."""
     tail: RewardTail
     rows: int
+    is_ratio: bool
 
 
 def median_and_mode(rewards: Floats, weights: Floats) -> tuple[float, float]:

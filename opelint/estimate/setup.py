@@ -12,17 +12,16 @@ from opelint.arrays import Floats, Hashes, Ints
 from opelint.engine.cells import Cells
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.index import Index
+from opelint.engine.outcomes import MetricColumns, MetricProfile
 from opelint.engine.profile import BUCKETS, Profile
 from opelint.estimate.scale import Orientation, median_and_mode
-from opelint.estimate.terms import Definition
+from opelint.estimate.terms import LOGGER, Definition
 from opelint.inputs.log import Log
 from opelint.models.base import RewardModel
 from opelint.models.training import Fitted
 from opelint.options.check import CheckOptions
 from opelint.weighting.base import Weighting
 
-GOAL = "reward"
-"""The metric that verdicts are about, by its name in a batch."""
 WHOLE, BY_CELL, BY_SEGMENT = "whole", "cell", "segment"
 BY_SEGMENT_AND_CELL = "segment and cell"
 """The groupings. Each has its own table of terms."""
@@ -36,14 +35,55 @@ MIN_BUCKETS = 64
 
 
 @dataclass(frozen=True)
-class Setup:
+class MetricSetup:
+    name: str
+    columns: MetricColumns
     rows: int
-    cells: Cells
     orientation: Orientation
     median: float
     commonest: float
+    """That of the numerator."""
     centres: Mapping[str, Floats]
-    """The mean oriented reward of each group, for the groupings that get intervals."""
+    """The oriented value of each group, for the groupings that get intervals."""
+
+    @classmethod
+    def of(
+        cls, name: str, columns: MetricColumns, profile: MetricProfile, segments: Index | None
+    ) -> Self:
+        values, denominators, weights = (column.to_numpy() for column in profile.sample)
+        median, commonest = median_and_mode(values, weights)
+        orientation = Orientation.of(profile.moments, profile.span)
+        if columns.denominator:
+            counted = denominators > 0
+            ratios = values[counted] / denominators[counted]
+            median, _ = median_and_mode(ratios, (weights * denominators)[counted])
+            residuals = values - np.nan_to_num(profile.mean) * denominators
+            orientation = Orientation(0.0, -1 if np.dot(weights, residuals**3) < 0 else 1)
+        means = {WHOLE: np.array([profile.mean])}
+        if segments and (tally := profile.segments) is not None:
+            # There is a spare last one, for segments in which no row has the reward.
+            means[BY_SEGMENT] = np.zeros(len(segments) + 1)
+            means[BY_SEGMENT][segments.find(tally.keys[0])] = tally.sums[:, 1] / tally.sums[:, 0]
+            means[BY_SEGMENT] = means[BY_SEGMENT][:-1]
+        centres = {
+            key: np.nan_to_num(orientation.apply(mean), posinf=0, neginf=0)
+            for key, mean in means.items()
+        }
+        return cls(name, columns, profile.rows, orientation, median, commonest, centres)
+
+    @property
+    def oriented_median(self) -> float:
+        return self.orientation.apply(self.median)
+
+
+@dataclass(frozen=True)
+class Setup:
+    rows: int
+    cells: Cells
+    metrics: Mapping[str, MetricSetup]
+    """By name, with the reward first."""
+    goal: str
+    baseline: str
     mean_row_weight: float
     clustered: bool
     units: Index | None
@@ -70,24 +110,23 @@ class Setup:
         weighting: Weighting,
         fitted: Fitted | None,
         grade_model: bool = False,
+        baseline: str | None = None,
     ) -> Self:
-        sample, units = profile.sample, profile.units
-        median, mode = median_and_mode(sample["reward"].to_numpy(), sample["row_weight"].to_numpy())
-        orientation = Orientation.of(profile.reward, profile.reward_span)
-        means = {WHOLE: np.array([profile.reward.mean])}
-        if segments := profile.segments:
-            means[BY_SEGMENT] = segments.sums[:, 1] / segments.sums[:, 0]
+        units, tally = profile.units, profile.reward.segments
+        segments = Index.of(tally.keys[0])[0] if tally else None
         return cls(
             rows=profile.used_rows,
             cells=profile.cells,
-            orientation=orientation,
-            median=median,
-            commonest=mode,
-            centres={name: orientation.apply(mean) for name, mean in means.items()},
+            metrics={
+                name: MetricSetup.of(name, columns, profile.metrics[name], segments)
+                for name, columns in MetricColumns.of_log(log).items()
+            },
+            goal=log.goal.name,
+            baseline=baseline or LOGGER,
             mean_row_weight=profile.mean_row_weight,
             clustered=log.unit_role is not None,
             units=Index.of(units.hashes.view(np.int64))[0] if units.is_complete else None,
-            segments=Index.of(profile.segments.keys[0])[0] if profile.segments else None,
+            segments=segments,
             duplicates=Index.of(duplicates.rows)[0] if len(duplicates.rows) else None,
             taus=tuple(sorted({options.tau, *options.tau_sweep})),
             shrinkages=tuple(sorted({options.shrinkage, *options.shrinkage_sweep})),
@@ -100,12 +139,13 @@ class Setup:
         )
 
     @property
-    def oriented_median(self) -> float:
-        return self.orientation.apply(self.median)
+    def reward(self) -> MetricSetup:
+        return next(iter(self.metrics.values()))
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
-        conventions = self.orientation, self.mean_row_weight, self.weighting.name
+        scales = tuple((name, metric.orientation) for name, metric in self.metrics.items())
+        conventions = scales, self.baseline, self.mean_row_weight, self.weighting.name
 
         def define(groups: int, buckets: int, shared: bool = True) -> Definition:
             return Definition(groups, buckets, self.clustered, shared, conventions)

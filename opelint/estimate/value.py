@@ -7,10 +7,10 @@ the log happened not to hold. Rewards are oriented here: `x ≥ 0`, with the lon
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv
+from scipy.special import gammaincinv, ndtri
 
 from opelint.arrays import Floats
-from opelint.estimate.means import RAW_WEIGHT, REWARD, WEIGHT, WeightedMean
+from opelint.estimate.means import ABOVE, BELOW, RAW_WEIGHT, RESIDUAL, REWARD, WEIGHT, WeightedMean
 from opelint.estimate.scale import RewardScale
 from opelint.estimate.terms import LOGGER
 from opelint.facts.interval import Interval
@@ -33,21 +33,53 @@ class Allowance:
             self.below + other.below, self.above + other.above, self.variance + other.variance
         )
 
+    def reversed(self) -> "Allowance":
+        """For the estimate's negative."""
+        return Allowance(self.above, self.below, self.variance)
+
     def as_variance(self) -> "Allowance":
         """With the bias taken to be anywhere between its limits."""
         return Allowance(variance=self.variance + (self.below + self.above) ** 2 / 12)
 
 
 def values(
-    mean: WeightedMean, scale: RewardScale, allowance: Allowance, rivals: float = 1
+    mean: WeightedMean,
+    scale: RewardScale,
+    allowance: Allowance,
+    rivals: float = 1,
+    direction: int = 1,
 ) -> list[Interval]:
-    """One for each group. A leader of `rivals` was lucky, which lowers its low end."""
-    alphas = (ALPHA / rivals, ALPHA)[:: scale.orientation.sign]
-    largest = imagined_reward(mean, scale)
-    low = _gamma_quantile(mean, 0.0, allowance.variance, alphas[0]) - allowance.below
-    high = _gamma_quantile(mean, largest, allowance.variance, 1 - alphas[1]) + allowance.above
-    ends = mean.estimate, np.maximum(low, 0), np.minimum(high, scale.ceiling)
+    """One for each group. A leader of `rivals` was lucky, which moves its worse end further out."""
+    alphas = (ALPHA / rivals, ALPHA)[:: scale.orientation.sign * direction]
+    if scale.is_ratio:
+        low, high = _ratio_ends(mean, scale, allowance.variance, *alphas)
+    else:
+        low = _gamma_quantile(mean, 0.0, allowance.variance, alphas[0])
+        high = _gamma_quantile(
+            mean, imagined_reward(mean, scale), allowance.variance, 1 - alphas[1]
+        )
+    low = np.maximum(low - allowance.below, -np.inf if scale.is_ratio else 0)
+    ends = mean.estimate, low, np.minimum(high + allowance.above, scale.ceiling)
     return [scale.orientation.interval(*each) for each in np.transpose(ends).tolist()]
+
+
+def _ratio_ends(
+    mean: WeightedMean,
+    scale: RewardScale,
+    extra_variance: Floats | float,
+    below: float,
+    above: float,
+) -> tuple[Floats, Floats]:
+    """A row's ratio may be of any size, so this pads a normal interval as the lift's does."""
+    table, logged, residual = mean.table, mean.of(LOGGER), mean.term(RESIDUAL)
+    heaviest, effect = table.highest[mean.term(RAW_WEIGHT)], mean.design_effect
+    unseen = scale.tail.unseen(mean.efficiency * mean.rows / scale.rows / effect) / mean.efficiency
+    down = np.maximum(table.deepest[residual], heaviest * logged.typical(BELOW))
+    up = np.max([table.highest[residual], heaviest * logged.typical(ABOVE), unseen], axis=0)
+    down, up = effect * down / mean.weight, effect * up / mean.weight
+    variance = table.variance(mean.error()) + extra_variance
+    low = mean.estimate + ndtri(below) * np.sqrt(variance + down**2)
+    return low, mean.estimate + up - ndtri(above) * np.sqrt(variance + up**2)
 
 
 def imagined_reward(mean: WeightedMean, scale: RewardScale) -> Floats:
@@ -58,7 +90,7 @@ def imagined_reward(mean: WeightedMean, scale: RewardScale) -> Floats:
     # In a down-sampled log the heaviest row is no event, and events weigh less than it.
     heaviest_event = table.highest[mean.term(RAW_WEIGHT)] * weighted_events / table.total(reward)
     event = np.nan_to_num(table.product(reward, reward) / weighted_events, nan=1.0)
-    efficiency = mean.effective_size / logged.effective_size / mean.design_effect
+    efficiency = mean.efficiency / mean.design_effect
     typical_weight = table.product(weight, weight) / mean.weight
     unseen = scale.tail.unseen(efficiency * logged.weight / scale.rows) * typical_weight / heaviest
     event = np.nan_to_num(heaviest_event / heaviest, nan=1.0) * np.fmax(

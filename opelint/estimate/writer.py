@@ -11,66 +11,75 @@ from opelint.estimate.means import (
     DIFFERENCE,
     DISTANCE,
     RAW_WEIGHT,
+    RESIDUAL,
+    REWARD,
     ROWS,
+    WEIGHT,
     WEIGHT_DIFFERENCE,
-    mean_columns,
 )
-from opelint.estimate.rows import Rows, Weighed
-from opelint.estimate.terms import LOGGER, Term, TermTable
+from opelint.estimate.rows import MetricRows, Weighed
+from opelint.estimate.terms import LOGGER, Columns, Term, TermTable
 
 
 class MetricTerms:
-    """One metric's terms. It starts with the logger's, which all others are paired with."""
+    """One metric's terms. The logger's and the baseline's come first, for others to pair with."""
 
     def __init__(
         self,
         tables: Mapping[str, TermTable],
-        rows: Rows,
-        metric: str,
-        x: Floats,
-        centres: Mapping[str, Floats],
+        values: MetricRows,
+        baseline: Weighed | None,
     ) -> None:
-        """`centres` has each group's mean of `x`, for the groupings that get intervals."""
-        self._tables, self._rows, self._metric, self._x = tables, rows, metric, x
-        self._logged = mean_columns(LOGGER, metric, rows.u, x)
+        """Without a `baseline`, that is the logger."""
+        self._tables, self._values, self._rows = tables, values, values.rows
+        rows, centres = values.rows, values.setup.centres
+        self._baseline_w = baseline.w if baseline else 1.0
         self._residuals = {
-            name: rows.u * (x - rows.groupings[name].per_row(centres[name]))
+            name: rows.u * values.above(rows.groupings[name].per_row(centres[name]))
             for name in tables
             if name in centres
         }
-        self.add_mean(LOGGER, rows.ones, rows.u)
-        self.add_sums(LOGGER, {ROWS: rows.ones})
+        self._paired: dict[Term, Floats] = {}
+        self._paired |= self.add_mean(LOGGER, rows.batch.ones, rows.u)
+        if baseline:
+            self._paired |= self.add_mean(baseline.name, baseline.w, baseline.weight)
+        self.add_sums(LOGGER, {ROWS: values.known})
+        distance = rows.u * np.abs(values.above(values.setup.oriented_median))
         for name, residual in self._residuals.items():
             above = np.maximum(residual, 0)
-            self._add_sizes(name, {ABOVE: above, BELOW: above - residual})
+            self._add_sizes(name, {ABOVE: above, BELOW: above - residual, DISTANCE: distance})
 
-    def add_mean(self, policy: str, w: Floats, weight: Floats) -> None:
+    def add_mean(self, policy: str, w: Floats, weight: Floats) -> Columns:
         """`weight` is `w` times the row weight."""
-        columns = mean_columns(policy, self._metric, weight, self._x)
+        values, is_plain = self._values, self._values.denominator is self._rows.batch.ones
+        denominator = weight if is_plain else weight * values.denominator
+        columns = self._named(policy, {WEIGHT: denominator, REWARD: weight * values.x})
         for name, table in self._tables.items():
             grouping = self._rows.groupings[name]
             table.add_sums(grouping, columns)
             if name in self._residuals:
-                table.add_products(grouping, columns, self._logged)
+                table.add_products(grouping, columns, self._paired)
                 table.add_highest(grouping, columns | self._named(policy, {RAW_WEIGHT: w}))
+            if name in self._residuals and values.setup.columns.denominator:
+                self._add_extremes(name, policy, {RESIDUAL: w * self._residuals[name]})
+        return columns
 
     def add_candidate(self, policy: Weighed) -> None:
-        self.add_mean(policy.name, policy.w, policy.weight)
+        if policy.name != self._rows.setup.baseline:
+            self.add_mean(policy.name, policy.w, policy.weight)
+        v = policy.w - self._baseline_w
         for name, residual in self._residuals.items():
-            parts = {WEIGHT_DIFFERENCE: policy.v, DIFFERENCE: policy.v * residual}
-            table, grouping = self._tables[name], self._rows.groupings[name]
-            table.add_highest(grouping, self._named(policy.name, parts))
-            table.add_deepest(grouping, self._named(policy.name, parts))
-
-    def add_distance(self, median: float) -> None:
-        distance = self._rows.u * np.abs(self._x - median)
-        for name in self._residuals:
-            self._add_sizes(name, {DISTANCE: distance})
+            self._add_extremes(name, policy.name, {WEIGHT_DIFFERENCE: v, DIFFERENCE: v * residual})
 
     def add_sums(self, policy: str, kinds: Mapping[str, Floats]) -> None:
         """Further terms, of which nothing but the sums is needed."""
         for name in self._residuals:
             self._tables[name].add_sums(self._rows.groupings[name], self._named(policy, kinds))
+
+    def _add_extremes(self, name: str, policy: str, kinds: Mapping[str, Floats]) -> None:
+        table, grouping = self._tables[name], self._rows.groupings[name]
+        table.add_highest(grouping, self._named(policy, kinds))
+        table.add_deepest(grouping, self._named(policy, kinds))
 
     def _add_sizes(self, name: str, kinds: Mapping[str, Floats]) -> None:
         """Terms of the logger's that need their sums and their squares."""
@@ -80,4 +89,5 @@ class MetricTerms:
             table.add_products(grouping, {term: values}, {})
 
     def _named(self, policy: str, kinds: Mapping[str, Floats]) -> dict[Term, Floats]:
-        return {Term(policy, self._metric, kind): values for kind, values in kinds.items()}
+        metric = self._values.setup.name
+        return {Term(policy, metric, kind): values for kind, values in kinds.items()}

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from opelint.facts.interval import Bin, Interval, Overlap, Verdict
+from opelint.facts.metric import MetricResult
 from opelint.facts.policy_table import PolicyTableFacts
 
 
@@ -52,7 +53,10 @@ class ShrinkagePoint(Interval):
 
 @dataclass(frozen=True)
 class Driver:
-    """An (action, position) cell's part in a candidate's lift. Shares are of its position."""
+    """An (action, position) cell's part in a candidate's lift. Shares are of its position.
+
+    `logged_share` is the baseline's.
+    """
 
     action: str
     position: str | None
@@ -73,6 +77,8 @@ class Segment:
     lift: Interval
     ess: float
     expected_events: float
+    baseline_value: Interval
+    metrics: dict[str, MetricResult]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +86,9 @@ class Evaluation:
     """One candidate, measured but not yet judged."""
 
     name: str
+    results: dict[str, MetricResult] = field(repr=False)
+    """By metric, with the goal first, before any finding is held against them."""
     overlap: Overlap
-    value: Interval
-    lift: Interval
     weights: Weights
     estimates: dict[str, Interval]
     expected_events: float
@@ -113,6 +119,10 @@ class Evaluation:
     """An earlier candidate that weighs every row alike."""
     gaps: dict[tuple[str, str], Interval] = field(repr=False)
     """Paired differences between IPS, SNIPS and DR."""
+
+    @property
+    def goal(self) -> MetricResult:
+        return next(iter(self.results.values()))
 
 
 @dataclass(frozen=True)

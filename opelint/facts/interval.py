@@ -18,14 +18,24 @@ class Interval:
     def width(self) -> float:
         return self.high - self.low
 
+    @property
+    def size(self) -> float:
+        """What a relative change is relative to; undefined if the value may be 0."""
+        return abs(self.estimate) if self.estimate and (self.low > 0 or self.high < 0) else math.nan
+
+    def scaled(self, factor: float) -> "Interval":
+        ends = (self.high, self.low) if factor < 0 else (self.low, self.high)
+        return Interval(factor * self.estimate, factor * ends[0], factor * ends[1])
+
     def covers(self, value: float) -> bool:
         return self.low <= value <= self.high
 
 
-def verdict_of(grade: Overlap, lift: Interval) -> Verdict:
+def verdict_of(grade: Overlap, lift: Interval, direction: int) -> Verdict:
     if grade == "weak":
         return "untrusted"
-    return "better" if lift.low > 0 else "worse" if lift.high < 0 else "inconclusive"
+    gain = lift.scaled(direction)
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from opelint.facts.interval import Bin, Interval
+from opelint.facts.metric import Metric
 from opelint.facts.rows import FaultyRows, Span
 
 
@@ -105,6 +106,22 @@ class BusiestUnit:
 
 
 @dataclass(frozen=True)
+class MetricFacts:
+    """A metric in the log as it is."""
+
+    metric: Metric
+    value: Interval
+    """The logging policy's."""
+    rows: int
+    """Those that have a value."""
+    is_goal: bool
+    rewards: Rewards = field(repr=False)
+    """For a ratio, these are of its numerator."""
+    missing: FaultyRows = field(repr=False)
+    drift: Drift | None = field(repr=False)
+
+
+@dataclass(frozen=True)
 class LogFacts:
     source: str
     rows: int
@@ -114,6 +131,8 @@ class LogFacts:
     mean_reward: float
     value: Interval
     """The logging policy's own value."""
+    metrics: dict[str, MetricFacts]
+    """By name, with the goal first."""
     columns: dict[str, str]
     """The column used for each role."""
     actions: int
@@ -142,16 +161,14 @@ class LogFacts:
     fault_shares: dict[str, float] = field(repr=False)
     """For a fault, the largest share that its rows hold of the rows, any weight or the reward."""
     bad_propensity: Span = field(repr=False)
-    drift: Drift | None = field(repr=False)
     coarseness: Coarseness = field(repr=False)
     cell_evidence: CellEvidence = field(repr=False)
     selection: OutcomeSelection = field(repr=False)
     busiest_unit: BusiestUnit | None = field(repr=False)
 
     @property
-    def scale_of_lift(self) -> float:
-        """What a relative lift is relative to; undefined if the mean reward may be 0."""
-        return abs(self.mean_reward) if self.value.low > 0 or self.value.high < 0 else math.nan
+    def goal(self) -> Metric:
+        return next(iter(self.metrics.values())).metric
 
     def has(self, role: str) -> bool:
         return role in self.columns and role not in self.empty_roles

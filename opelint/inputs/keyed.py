@@ -8,7 +8,7 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.columns import ROLES, is_index, plain, recognise, require
-from opelint.inputs.log import RAW, Log
+from opelint.inputs.log import METRIC, RAW, Log
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.table import Table, named
 from opelint.words import quoted
@@ -93,6 +93,7 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
     free = [name for name in table.schema if name not in set(taken) and not is_index(name)]
     partners = {name: partner for name in free if (partner := _partner(name, log))}
     roles = {column: role for role, column in reversed(log.roles.items())}
+    roles |= {name.removeprefix(METRIC): "reward" for name in log.metric_columns()}
     if chosen:
         wanted = {key_column(name, log) for name in chosen}
         partners = {name: partner for name, partner in partners.items() if partner in wanted}

@@ -1,12 +1,14 @@
 """A log: a table whose columns have been given their roles."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from opelint.errors import OpelintError
+from opelint.facts.metric import Metric
 from opelint.inputs.columns import find_roles
+from opelint.inputs.metrics import parse_metric
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import Source, open_table
 from opelint.inputs.table import Table, named
@@ -14,6 +16,8 @@ from opelint.options.log import LogOptions
 
 RAW = "log:"
 """Marks, in a batch, a column of the log that has no role."""
+METRIC = "metric:"
+"""Likewise, a column of a metric."""
 _CORE = ("action", "reward", "propensity", "position", "event_id", "cluster", "row_weight")
 
 
@@ -22,6 +26,8 @@ class Log:
     table: Table
     roles: dict[str, str]
     """The column of each role that the log has."""
+    metrics: tuple[Metric, ...]
+    """The goal first. The role "reward" is its column, or its numerator."""
     missing_reward: float | None = None
     notes: tuple[str, ...] = ()
     """Sentences about the roles that every report must carry."""
@@ -29,6 +35,42 @@ class Log:
     @property
     def name(self) -> str:
         return self.table.name
+
+    @property
+    def goal(self) -> Metric:
+        return self.metrics[0]
+
+    @property
+    def reward(self) -> Metric:
+        """The plain mean of the reward column. It is the goal, unless that is a ratio."""
+        column = self.roles["reward"]
+        return Metric(column, column) if self.goal.denominator else self.goal
+
+    @property
+    def measured(self) -> dict[str, Metric]:
+        """By name: the metrics, and the reward, whose weights the diagnostics read."""
+        return {metric.name: metric for metric in (self.reward, *self.metrics)}
+
+    def metric_columns(self) -> dict[str, pl.Expr]:
+        """What a batch needs beside the roles, to measure every metric."""
+        columns = {
+            name for each in self.metrics for name in (each.column, each.denominator) if name
+        }
+        return {
+            METRIC + name: self.table.number(name)
+            for name in sorted(columns - {self.roles["reward"]})
+        }
+
+    def alias(self, column: str) -> str:
+        """A metric's column, in a batch."""
+        return "reward" if column == self.roles["reward"] else METRIC + column
+
+    def require_plain_goal(self, command: str) -> None:
+        if self.goal.denominator or self.goal.less_is_better:
+            raise OpelintError(
+                f"{command} needs a reward of which more is better, and no ratio. Add such a "
+                "column, and name it with --reward."
+            )
 
     @property
     def unit_role(self) -> str | None:
@@ -56,11 +98,13 @@ class Log:
 
 def open_log(source: Source, options: LogOptions, what: str = "the log") -> Log:
     table = open_table(source, options, what=what, is_log=True)
-    roles = find_roles(table, options)
+    goal = parse_metric(options.reward, table, "--reward") if options.reward else None
+    roles = find_roles(table, replace(options, reward=goal.column if goal else None))
+    goal = goal or Metric(roles["reward"], roles["reward"])
     with table.reading():
         if all(part.head(1).collect().is_empty() for part in table.select([roles["reward"]])):
             raise no_rows(table)
-    return Log(table, roles, options.missing_reward)
+    return Log(table, roles, (goal,), options.missing_reward)
 
 
 def no_rows(table: Table) -> OpelintError:

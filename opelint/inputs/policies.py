@@ -52,10 +52,11 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
                 f"no policy is named '{name}' (from --policy).{suggest(name, offered)} "
                 f"The files hold {quoted(offered, most=12) or 'none'}."
             )
+    wanted = {*(options.policy or offered), options.baseline}
     policies = [
         _policy_table(table, log, options, chosen, columns)
         for table, (names, columns) in zip(tables, everything, strict=True)
-        if (chosen := [name for name in names if name in (options.policy or names)])
+        if (chosen := [name for name in names if name in wanted])
     ]
     used = {key.name for table in policies for key in table.layout.keys}
     for name in options.key if policies else ():
@@ -67,8 +68,21 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
     if options.policy_column:
         policies.append(from_log_columns(log, options.policy_column))
     names = [name for table in policies for name in table.layout.names]
-    _check_names(names + [UNIFORM] * options.uniform)
+    names += [UNIFORM] * needs_uniform(policies, options)
+    _check_names(names)
+    if options.baseline not in (None, *names):
+        raise OpelintError(
+            f"no policy is named '{options.baseline}' (from --baseline)."
+            f"{suggest(str(options.baseline), offered + names)} It must be one of the policy "
+            f"files', a --policy-column or '{UNIFORM}'."
+        )
     return policies
+
+
+def needs_uniform(policies: Sequence[KeyedTable], options: CheckOptions) -> bool:
+    """Whether the built-in uniform policy is a candidate or the baseline."""
+    in_files = any(UNIFORM in table.layout.names for table in policies)
+    return options.uniform or (options.baseline == UNIFORM and not in_files)
 
 
 def _special_columns(table: Table, log: Log) -> tuple[str | None, str | None, str | None]:
@@ -89,7 +103,7 @@ def _names_and_columns(table: Table, log: Log, key: Sequence[str]) -> tuple[list
         return _stacked_names(table, policy), False
     if probability is None:
         spare = list(find_join(table, log, special, key).unused)
-        others = set(map(plain, (*_NOT_POLICIES, *log.roles.values())))
+        others = set(map(plain, (*_NOT_POLICIES, *log.roles.values(), *log.measured)))
         spare = [name for name in spare if plain(name) not in others]
         if numeric := numeric_columns(table, spare, min_share=0.5):
             return numeric, True

@@ -97,6 +97,7 @@ def benchmark(logs: Source, target_logs: Source, **options: Any) -> Benchmark:
     """
     settings = parse_options(BenchmarkOptions, options)
     log = open_log(logs, settings)
+    log.require_plain_goal("benchmark")
     policies = _target(log, settings)
     own_log = check(target_logs, **values_of(settings, LogOptions)).log
     if not abs(own_log.value.estimate) > 0:

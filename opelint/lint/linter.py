@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
 
 from opelint.lint.catalogue import all_rules
 from opelint.lint.rule import Evidence, NotRunError, Problem, Rule, Severity, Stage
@@ -22,6 +24,8 @@ class Finding:
     rows: list[int]
     cause: str | None = None
     """The code of the finding, on the log or on the same policy, that explains this one."""
+    metric: str | None = None
+    """Set where it concerns one metric other than the goal, and so no verdict on the goal."""
     sweeping: bool = field(default=True, repr=False)
     softened: bool = field(default=False, repr=False)
     """Whether a setting made a warning of an error."""
@@ -54,15 +58,17 @@ class Linter:
             elif not evidence.policies:
                 self._skipped.append(Skipped(rule.code, rule.name, None, NO_CANDIDATES))
             else:
-                for name in evidence.policies:
+                # The baseline must be sound too, but gets no verdict.
+                for name in evidence.judged if stage == "decision" else evidence.policies:
                     self._run(rule, evidence, name)
 
-    def errors_against(self, policy: str | None) -> list[Finding]:
-        """The errors that the user has not accepted, with their causes marked."""
+    def errors_against(self, policy: str | None, metric: str | None = None) -> list[Finding]:
+        """Those on the goal, and on `metric`, that the user has not accepted; causes are marked."""
         return fold_causes(
             finding
             for finding in self._findings
             if finding.concerns(policy)
+            and finding.metric in (None, metric)
             and finding.severity == "error"
             and not self._selection.accepts(finding.code, policy)
         )
@@ -89,17 +95,25 @@ class Linter:
         return [code for code in self._ran if self._selection.shows(code)]
 
     def _run(self, rule: Rule, evidence: Evidence, policy: str | None) -> None:
-        subject = [] if policy is None else [evidence.policies[policy]]
-        thresholds = self._selection.thresholds.get(rule.code, {})
-        try:
-            problems = list(rule.check(evidence, *subject, **thresholds))
-        except NotRunError as reason:
-            self._skipped.append(Skipped(rule.code, rule.name, policy, str(reason)))
-        else:
-            self._ran[rule.code] = None
-            self._findings += (self._finding(rule, problem, policy) for problem in problems)
+        arguments: dict[str, Any] = dict(self._selection.thresholds.get(rule.code, {}))
+        if policy is not None:
+            arguments["policy"] = evidence.policies[policy]
+        for metric in evidence.log.metrics.values() if rule.per_metric else [None]:
+            about = metric.metric.name if metric and not metric.is_goal else None
+            try:
+                problems = list(
+                    rule.check(evidence, **arguments | ({"metric": metric} if metric else {}))
+                )
+            except NotRunError as reason:
+                skipped = Skipped(rule.code, rule.name, policy, str(reason))
+                self._skipped += [skipped] * (skipped not in self._skipped[-1:])
+            else:
+                self._ran[rule.code] = None
+                self._findings += (self._finding(rule, each, policy, about) for each in problems)
 
-    def _finding(self, rule: Rule, problem: Problem, policy: str | None) -> Finding:
+    def _finding(
+        self, rule: Rule, problem: Problem, policy: str | None, metric: str | None
+    ) -> Finding:
         usual = problem.severity or rule.severity
         severity = self._selection.severities.get(rule.code, usual)
         return Finding(
@@ -110,6 +124,7 @@ class Linter:
             message=f"{problem.message} {problem.remedy}",
             remedy=problem.remedy,
             rows=list(problem.rows),
+            metric=metric,
             sweeping=problem.sweeping,
             softened=(usual, severity) == ("error", "warning"),
         )
@@ -119,16 +134,18 @@ def fold_causes(findings: Iterable[Finding]) -> list[Finding]:
     """Point each finding to the deepest error that explains it. Errors come first."""
     ordered = sorted(findings, key=lambda finding: finding.severity != "error")
     errors = {
-        (found.code, found.policy)
+        (found.code, found.policy, found.metric)
         for found in ordered
         if found.severity == "error" and found.sweeping
     }
 
-    def cause(code: str, policy: str | None) -> str | None:
+    def cause(code: str, policy: str | None, metric: str | None) -> str | None:
         for candidate in all_rules()[code].caused_by:
-            for owner in (None, policy):
-                if (candidate, owner) in errors:
-                    return cause(candidate, owner) or candidate
+            for owner, about in product((None, policy), (None, metric)):
+                if (candidate, owner, about) in errors:
+                    return cause(candidate, owner, about) or candidate
         return None
 
-    return [replace(found, cause=cause(found.code, found.policy)) for found in ordered]
+    return [
+        replace(found, cause=cause(found.code, found.policy, found.metric)) for found in ordered
+    ]

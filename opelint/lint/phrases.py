@@ -1,9 +1,12 @@
 """Pieces of messages that several rules share."""
 
+import math
+
 from opelint.facts.candidate import Evaluation
+from opelint.facts.metric import Metric, MetricResult
 from opelint.facts.rows import FaultyRows
 from opelint.lint.rule import Evidence, NotRunError, Severity
-from opelint.words import count, figure, listing, percent
+from opelint.words import baseline_name, count, figure, listing, percent
 
 NEGLIGIBLE = 0.001
 SWEEPING = 0.1
@@ -55,5 +58,19 @@ def require_column(evidence: Evidence, role: str) -> None:
 
 def require_model(evidence: Evidence, policy: Evaluation) -> None:
     require_rows(evidence)
+    if evidence.log.goal.denominator:
+        raise NotRunError("the goal is a ratio")
     if policy.decomposition is None:
         raise NotRunError("the candidate gives probabilities of the logged action only")
+
+
+def change(metric: Metric, result: MetricResult, baseline: str | None) -> str:
+    """A trusted lift in a sentence: in percent, unless the baseline's value may be 0."""
+    is_relative = not math.isnan(result.relative_lift.low)
+    lift, show = (result.relative_lift, percent) if is_relative else (result.lift, figure)
+    name, rival = f"'{metric.name}'", f"against {baseline_name(baseline)}"
+    if result.verdict == "inconclusive":
+        return f"It may change {name} by {show(lift.low)} to +{show(lift.high)} {rival}."
+    verb, size = ("raises", lift) if lift.low > 0 else ("lowers", lift.scaled(-1))
+    ends = f"{show(size.low)} to {show(size.high)}"
+    return f"It {verb} {name} by {show(size.estimate)} ({ends}) {rival}."

@@ -9,8 +9,10 @@ from typing import Literal
 from opelint.facts.candidate import Evaluation
 from opelint.facts.interval import Verdict
 from opelint.facts.log import LogFacts
+from opelint.facts.metric import MetricResult
 from opelint.facts.model import ModelFacts
 from opelint.facts.oracle import OracleFacts
+from opelint.words import baseline_name
 
 Severity = Literal["error", "warning"]
 Stage = Literal["log", "candidates", "decision"]
@@ -29,14 +31,24 @@ class Evidence:
     policies: Mapping[str, Evaluation]
     model: ModelFacts
     oracle: OracleFacts | None
+    baseline: str | None = None
+    """The policy to beat, which is among `policies`; `None` for the logger."""
     plans: Mapping[str, str] = field(default_factory=dict)
     """For each candidate, what it would take to get an answer, in one line."""
     assumes: Sequence[str] = ()
     """What the weighting assumes."""
-    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
-    """Known only at the stage "decision"; so is `chances`."""
+    judged: Mapping[str, Mapping[str, MetricResult]] = field(default_factory=dict)
+    """Each candidate's results by metric. Known only at the stage "decision"; so is `chances`."""
     chances: Mapping[str, float] = field(default_factory=dict)
     """Each trusted candidate's chance of being the best of them."""
+
+    @property
+    def baseline_name(self) -> str:
+        """As a sentence has it."""
+        return baseline_name(self.baseline)
+
+    def verdict(self, policy: str) -> Verdict:
+        return self.judged[policy][self.log.goal.name].verdict
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,10 @@ class Rule:
         return "policy" in inspect.signature(self.check).parameters
 
     @property
+    def per_metric(self) -> bool:
+        return "metric" in inspect.signature(self.check).parameters
+
+    @property
     def thresholds(self) -> dict[str, float]:
         """The function's keyword-only parameters, which users can set."""
         return dict(self.check.__kwdefaults__ or {})
@@ -95,7 +111,7 @@ class Rule:
 def rule(
     code: str, severity: Severity, stage: Stage = "candidates", caused_by: Sequence[str] = ()
 ) -> Callable[[Check], Rule]:
-    """Declare a rule. With a `policy` parameter it runs once per candidate."""
+    """Declare a rule. With a `policy` or a `metric` parameter, it runs once for each."""
 
     def declare(check: Check) -> Rule:
         doc = inspect.cleandoc(sys.modules[check.__module__].__doc__ or "")

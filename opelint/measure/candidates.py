@@ -6,12 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from opelint.arrays import Floats
-from opelint.diagnose.coverage import Coverage
 from opelint.diagnose.drivers import drivers
 from opelint.diagnose.propensities import excess_weight_evidence
 from opelint.diagnose.twins import find_twins
 from opelint.diagnose.weights import WeightDistribution
-from opelint.engine.profile import SEGMENT
+from opelint.engine.outcomes import SEGMENT
 from opelint.estimate.bootstrap import percentile_interval
 from opelint.estimate.means import WEIGHT, WeightedMean
 from opelint.estimate.model_terms import Bootstrap, CorrectionSums
@@ -20,9 +19,9 @@ from opelint.estimate.setup import BY_CELL, BY_SEGMENT, WHOLE
 from opelint.estimate.sweeps import Estimates
 from opelint.estimate.terms import LOGGER
 from opelint.facts.candidate import Evaluation, Segment
-from opelint.facts.interval import Interval, verdict_of
+from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
-from opelint.measure.compare import compare
+from opelint.measure.compare import Standing, compare
 from opelint.measure.passes import Passes
 from opelint.options.check import CheckOptions
 
@@ -37,16 +36,21 @@ class Measured:
 
 
 def measure_candidates(passes: Passes, options: CheckOptions) -> dict[str, Measured]:
-    names, summary = passes.tables, passes.summary
+    """And the baseline, if that is a policy."""
+    names, goal = passes.tables, passes.log.goal
     if not names:
         return {}
-    whole = summary.terms[WHOLE]
-    bootstrap = Bootstrap(whole, passes.setup, names, options.resamples, options.seed)
-    means = [summary.mean(name) for name in names]
-    twins, rivals = find_twins(means), count_rivals(means, passes.setup.orientation.sign)
+    bootstrap = Bootstrap(passes.summary.terms[WHOLE], passes.setup, goal.name, names, options)
+    twins = find_twins(
+        [passes.mean(name) for name in sorted(names, key=passes.setup.baseline.__ne__)]
+    )
+    rivals = count_rivals(
+        [passes.mean(name, metric=goal.name) for name in passes.candidate_names],
+        passes.scales[goal.name].orientation.sign * goal.direction,
+    )
     return {
         name: _measure(
-            passes, name, Estimates(bootstrap, name, options), twins.get(name), rivals[name]
+            passes, name, Estimates(bootstrap, name, options), twins.get(name), rivals.get(name, 1)
         )
         for name in names
     }
@@ -56,38 +60,42 @@ def _measure(
     passes: Passes, name: str, estimates: Estimates, twin: str | None, rivals: float
 ) -> Measured:
     summary, setup, layout = passes.summary, passes.setup, passes.tables[name].layout
-    audit, mean, by_cell = summary.audits[name], summary.mean(name), summary.mean(name, BY_CELL)
-    table = summary.of(Coverage, name).describe(
-        passes.log, setup.cells, passes.tables[name], audit, passes.training.get(name)
-    )
-    (whole,) = compare(passes, name, table.logged_only)
-    corrections = None if table.logged_only else summary.of(CorrectionSums, name)
-    draws = estimates.draws(with_model=not table.logged_only)
+    goal, table, mean = passes.log.goal, passes.table_facts[name], passes.mean(name)
+    audit, by_cell = summary.audits[name], passes.mean(name, BY_CELL, goal.name)
+    standing = Standing(passes, name, goal, WHOLE)
+    with_model = not (table.logged_only or goal.denominator)
+    corrections = summary.of(CorrectionSums, name) if with_model else None
+    draws = estimates.draws(with_model)
     unbiased = [estimator for estimator in ("ips", "snips", "dr") if estimator in draws]
     evaluation = Evaluation(
         name=name,
-        overlap=whole.overlap,
-        value=whole.value,
-        lift=whole.lift,
+        results={metric.name: compare(passes, name, metric)[0] for metric in passes.log.metrics},
+        overlap=standing.grades()[0],
         weights=summary.of(WeightDistribution, name).describe(mean),
         estimates={estimator: percentile_interval(each) for estimator, each in draws.items()},
-        expected_events=whole.expected_events,
-        design_effect=whole.design_effect,
-        missing_support=whole.missing_support,
-        doubtful_support=whole.doubtful_support,
+        expected_events=standing.events.item(),
+        design_effect=standing.mean.design_effect.item(),
+        missing_support=standing.support.missing.item(),
+        doubtful_support=standing.support.doubtful.item(),
         decomposition=estimates.decomposition(corrections) if corrections else None,
         tau_sweep=estimates.tau_sweep(setup.taus, corrections) if corrections else [],
         shrinkage_sweep=estimates.shrinkage_sweep(setup.shrinkages) if corrections else [],
-        drivers=drivers(by_cell, by_cell.of(LOGGER), setup.cells, setup.orientation),
-        segments=_segments(passes, name, table.logged_only),
+        drivers=drivers(
+            by_cell,
+            by_cell.of(setup.baseline),
+            mean.metric,
+            setup.cells,
+            setup.metrics[goal.name].orientation,
+        ),
+        segments=_segments(passes, name),
         source=layout.source,
         form=LOGGED_ONLY if table.logged_only else layout.form,
         keys=[key.name for key in layout.keys],
-        value_as_leader=compare(passes, name, table.logged_only, rivals=rivals)[0].value,
+        value_as_leader=standing.values(rivals)[0],
         excess_weight_z=_excess_weight_z(passes, mean),
         table=table,
         unseen_actions=sorted(audit.unseen, key=lambda action: -audit.unseen[action]),
-        support_is_exact=whole.support_is_exact,
+        support_is_exact=standing.support.is_exact,
         log_e_value=excess_weight_evidence(mean, passes.max_row_weight),
         twin=twin,
         gaps={
@@ -98,24 +106,36 @@ def _measure(
     return Measured(evaluation, draws)
 
 
-def _segments(passes: Passes, name: str, logged_only: bool) -> list[Segment]:
-    if not passes.profile.segments:
+def _segments(passes: Passes, name: str) -> list[Segment]:
+    if not (tally := passes.profile.reward.segments):
         return []
-    logged = passes.summary.mean(LOGGER, BY_SEGMENT)
-    rows, means = logged.rows, passes.setup.orientation.undo(logged.estimate)
+    log, own = passes.log, passes.mean(name, BY_SEGMENT)
+    results = {metric.name: compare(passes, name, metric, BY_SEGMENT) for metric in log.metrics}
+    logged = passes.mean(LOGGER, BY_SEGMENT, log.goal.name).estimate
+    means, rows, ess = (
+        passes.scales[log.goal.name].orientation.undo(logged),
+        own.rows,
+        own.effective_size,
+    )
     segments = [
         Segment(
-            name=passes.profile.segments.labels[SEGMENT][at],
+            name=label,
             rows=int(rows[at]),
             mean_reward=means.item(at),
-            verdict=verdict_of(found.overlap, found.lift),
-            overlap=found.overlap,
-            value=found.value,
-            lift=Interval(found.lift.estimate) if found.overlap == "weak" else found.lift,
-            ess=found.ess,
-            expected_events=found.expected_events,
+            verdict=goal.verdict,
+            overlap=goal.overlap,
+            value=goal.value,
+            lift=goal.lift,
+            ess=ess.item(at),
+            expected_events=goal.expected_events,
+            baseline_value=goal.baseline_value,
+            metrics=beside_goal(
+                log.metrics, {metric: each[at] for metric, each in results.items()}
+            ),
         )
-        for at, found in enumerate(compare(passes, name, logged_only, BY_SEGMENT))
+        for at, (label, goal) in enumerate(
+            zip(tally.labels[SEGMENT], results[log.goal.name], strict=True)
+        )
     ]
     return sorted(segments, key=lambda segment: (-segment.rows, segment.name))
 

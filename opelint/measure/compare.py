@@ -1,84 +1,101 @@
-"""The one function behind every comparison of a policy with a baseline."""
+"""The one function behind every comparison of a policy with the baseline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import numpy as np
+
+from opelint.caching import cached
 from opelint.diagnose import overlap
-from opelint.diagnose.support import measure_support, support_allowance
+from opelint.diagnose.support import Support, measure_support, support_allowance
 from opelint.estimate.control_variate import MIN_R2
-from opelint.estimate.lift import lifts
-from opelint.estimate.means import WeightedMean
+from opelint.estimate.lift import lifts, paired_error
 from opelint.estimate.setup import WHOLE
 from opelint.estimate.terms import LOGGER
 from opelint.estimate.value import ALPHA, Allowance, values
 from opelint.facts.interval import Interval, Overlap
+from opelint.facts.metric import Metric, MetricResult
 from opelint.measure.passes import Passes
 
 
-@dataclass(frozen=True)
-class Compared:
-    """A policy against a baseline, in one group of rows."""
+class Standing:
+    """One policy on one metric, before any comparison. Each answer has an element per group."""
 
-    overlap: Overlap
-    value: Interval
-    lift: Interval
-    ess: float
-    expected_events: float
-    design_effect: float
-    missing_support: float
-    doubtful_support: float
-    support_is_exact: bool
+    def __init__(self, passes: Passes, policy: str, metric: Metric, grouping: str) -> None:
+        self._passes, self._metric, self._grouping = passes, metric, grouping
+        self.mean = mean = passes.mean(policy, grouping, metric.name)
+        self.tests = max(len(passes.candidate_names), 1) * mean.table.definition.groups
+        """The candidates and groups among which error rates are shared."""
+        self.events = overlap.expected_events(mean, mean.effective_size, mean.design_effect)
+
+    @cached
+    def support(self) -> Support:
+        passes, policy = self._passes, self.mean.policy
+        if policy == LOGGER:
+            return Support(np.zeros_like(self.events), np.zeros_like(self.events))
+        # Support is a matter of the weights, so all metrics share the reward's.
+        mean = passes.mean(policy, self._grouping)
+        events = overlap.expected_events(mean, mean.effective_size, mean.design_effect)
+        unseen, table = passes.summary.audits[policy].unseen, passes.table_facts[policy]
+        return measure_support(mean, events, len(unseen), not table.logged_only, self.tests)
+
+    @cached
+    def unsupported(self) -> Allowance:
+        return support_allowance(self.mean, self.support.doubtful)
+
+    def grades(self) -> list[Overlap]:
+        mean = self.mean
+        # A ratio means nothing unless its denominator is positive.
+        ess = mean.effective_size * (mean.weight > 0)
+        return list(
+            map(overlap.grade, ess, self.events, self.support.missing, mean.effective_units)
+        )
+
+    def values(self, rivals: float = 1) -> list[Interval]:
+        passes, mean, allowance = self._passes, self.mean, Allowance()
+        if mean.policy != LOGGER:
+            # Beside a value's own error, that of inexact propensities is usually slight.
+            allowance = (
+                self.unsupported + passes.inexact(mean.error(), self._grouping).as_variance()
+            )
+        return values(mean, passes.scales[mean.metric], allowance, rivals, self._metric.direction)
 
 
 def compare(
-    passes: Passes, policy: str, logged_only: bool, grouping: str = WHOLE, rivals: float = 1
-) -> list[Compared]:
-    """One for each group. The lifts share their error rate among candidates and groups."""
-    mean = passes.summary.mean(policy, grouping)
-    tests = len(passes.tables) * mean.table.definition.groups
-    ess, effect, units = mean.effective_size, mean.design_effect, mean.effective_units
-    events = overlap.expected_events(mean, ess, effect)
-    unseen_actions = len(passes.summary.audits[policy].unseen)
-    support = measure_support(mean, events, unseen_actions, not logged_only, tests)
-    unsupported = support_allowance(mean, support.doubtful)
-    # Beside a value's own error this one is usually slight, so the two add in quadrature.
-    inexact = passes.inexact(mean.error(), grouping).as_variance()
-    found = zip(
-        values(mean, passes.scale, unsupported + inexact, rivals),
-        _lifts(passes, mean, grouping, unsupported, ALPHA / tests),
-        strict=True,
+    passes: Passes, policy: str, metric: Metric, grouping: str = WHOLE
+) -> list[MetricResult]:
+    """One for each group."""
+    own, baseline = (
+        Standing(passes, each, metric, grouping) for each in (policy, passes.setup.baseline)
     )
-    return [
-        Compared(
-            overlap=overlap.grade(ess[at], events[at], support.missing[at], units[at]),
-            value=value,
-            lift=lift,
-            ess=ess.item(at),
-            expected_events=events.item(at),
-            design_effect=effect.item(at),
-            missing_support=support.missing.item(at),
-            doubtful_support=support.doubtful.item(at),
-            support_is_exact=support.is_exact,
-        )
-        for at, (value, lift) in enumerate(found)
-    ]
+    grades = own.grades()
+    if baseline.mean.policy != LOGGER:
+        grades = [
+            "weak" if b == "weak" else a for a, b in zip(grades, baseline.grades(), strict=True)
+        ]
+    found = grades, own.values(), _lifts(passes, own, baseline, grouping), own.events.tolist()
+    return [MetricResult.of(metric, *each) for each in zip(*found, baseline.values(), strict=True)]
 
 
-def _lifts(
-    passes: Passes, mean: WeightedMean, grouping: str, unsupported: Allowance, alpha: float
-) -> list[Interval]:
+def _lifts(passes: Passes, own: Standing, baseline: Standing, grouping: str) -> list[Interval]:
     """Narrowed by the candidate's control variate, as far as that can be trusted."""
+    unsupported, scale = (
+        own.unsupported + baseline.unsupported.reversed(),
+        passes.scales[own.mean.metric],
+    )
 
     def of(metric: str) -> list[Interval]:
-        own = replace(mean, metric=metric)
-        inexact = passes.inexact(own.error(), grouping)
-        return lifts(own, own.of(LOGGER), passes.scale, unsupported + inexact, alpha)
+        mean, other = (replace(each.mean, metric=metric) for each in (own, baseline))
+        # The logger's own weights are 1, whatever the propensities.
+        error = mean.error() if other.policy == LOGGER else paired_error(mean, other)
+        allowance = unsupported + passes.inexact(error, grouping)
+        return lifts(mean, other, scale, allowance, ALPHA / own.tests)
 
-    control = passes.controls.get(mean.policy)
+    control = passes.controls.get(own.mean.policy) if own.mean.metric == passes.setup.goal else None
     if control is None or passes.leak or not control.r2 >= MIN_R2:
-        return of(mean.metric)
+        return of(own.mean.metric)
     if not control.is_suspect:
         return of(control.metric)
     return [
         Interval(plain.estimate, min(plain.low, narrow.low), max(plain.high, narrow.high))
-        for plain, narrow in zip(of(mean.metric), of(control.metric), strict=True)
+        for plain, narrow in zip(of(own.mean.metric), of(control.metric), strict=True)
     ]

@@ -17,22 +17,23 @@ from opelint.diagnose.weights import histogram
 from opelint.engine.bins import PROPENSITY_BINS
 from opelint.estimate.control_variate import MIN_R2
 from opelint.estimate.means import DISTANCE
-from opelint.estimate.value import Allowance, values
+from opelint.estimate.setup import WHOLE
+from opelint.estimate.terms import LOGGER
 from opelint.facts.interval import Interval
-from opelint.facts.log import LogFacts, OutcomeSelection, Propensities, Rewards
+from opelint.facts.log import LogFacts, MetricFacts, OutcomeSelection, Propensities, Rewards
+from opelint.facts.metric import Metric
 from opelint.facts.model import ModelFacts
 from opelint.facts.rows import FaultyRows
+from opelint.measure.compare import Standing
 from opelint.measure.passes import Passes
 from opelint.words import moment, quoted
 
 
 def measure_log(passes: Passes) -> LogFacts:
     log, profile, summary, setup = passes.log, passes.profile, passes.summary, passes.setup
-    (value,), effect = (
-        values(passes.logged, passes.scale, Allowance()),
-        passes.logged.design_effect.item(),
-    )
-    rewards = summary.of(RewardSums).describe(passes.scale, profile, setup)
+    metrics = {metric.name: _measure_metric(passes, metric) for metric in log.metrics}
+    reward = metrics.get(log.reward.name) or _measure_metric(passes, log.reward)
+    value, rewards = metrics[log.goal.name].value, reward.rewards
     times, faults = profile.time_span, profile.faults | {"duplicate": passes.duplicates.repeats}
 
     def rows_with(fault: str) -> int:
@@ -47,18 +48,19 @@ def measure_log(passes: Passes) -> LogFacts:
         source=log.name,
         rows=profile.rows,
         used_rows=profile.used_rows,
-        represented_rows=profile.reward.weight,
+        represented_rows=profile.reward.moments.weight,
         mean_reward=value.estimate,
         value=value if profile.used_rows else Interval(),
+        metrics=metrics,
         columns=dict(log.roles),
         actions=len(profile.cells.actions),
         positions=len(profile.cells.positions),
         unit=log.roles[log.unit_role] if log.unit_role else "row",
         units=passes.units,
         effective_units=passes.effective_units,
-        design_effect=effect,
+        design_effect=passes.mean(LOGGER, metric=log.goal.name).design_effect.item(),
         rows_without_unit=rows_with("no unit"),
-        filled_rewards=rows_with("empty reward") if log.missing_reward is not None else 0,
+        filled_rewards=max(each.filled for each in profile.metrics.values()),
         start=moment(times.low) if times else None,
         end=moment(times.high) if times else None,
         days=days_spanned(profile),
@@ -78,7 +80,6 @@ def measure_log(passes: Passes) -> LogFacts:
             for fault in FAULTS
         },
         bad_propensity=profile.bad_propensity,
-        drift=drift(profile.hours, rewards.std**2 * effect) if profile.hours else None,
         coarseness=coarseness(profile.sample, profile.cells),
         selection=_selection(passes, rewards),
         busiest_unit=busiest_unit(profile, setup, passes.logged),
@@ -86,9 +87,25 @@ def measure_log(passes: Passes) -> LogFacts:
     )
 
 
+def _measure_metric(passes: Passes, metric: Metric) -> MetricFacts:
+    name, logger = metric.name, Standing(passes, LOGGER, metric, WHOLE)
+    profile, sums = passes.profile.metrics[name], passes.summary.of(RewardSums, name)
+    rewards = sums.describe(passes.scales[name], profile, passes.setup.metrics[name])
+    variance = rewards.std**2 * logger.mean.design_effect.item()
+    return MetricFacts(
+        metric=metric,
+        value=logger.values()[0],
+        rows=profile.rows,
+        is_goal=metric == passes.log.goal,
+        rewards=rewards,
+        missing=profile.missing,
+        drift=drift(profile.hours, variance) if profile.hours else None,
+    )
+
+
 def measure_model(passes: Passes, facts: ModelFacts, log: LogFacts) -> ModelFacts:
     if errors := passes.summary.of(ModelErrors):
-        facts = errors.grade(facts, passes.profile.reward, log.rewards.binary)
+        facts = errors.grade(facts, passes.profile.reward.moments, log.rewards.binary)
     if passes.leak:
         return replace(facts, leak=passes.leak)
     return replace(facts, narrows_lift=any(each.r2 >= MIN_R2 for each in passes.controls.values()))
@@ -98,7 +115,7 @@ def _totals(passes: Passes) -> Iterator[tuple[FaultyReward | FaultyWeight, float
     summary, logged = passes.summary, passes.logged
     yield summary.of(FaultyReward), logged.table.total(logged.term(DISTANCE)).item()
     for name in passes.tables:
-        yield summary.of(FaultyWeight, name), summary.mean(name).weight.item()
+        yield summary.of(FaultyWeight, name), passes.mean(name).weight.item()
 
 
 def _selection(passes: Passes, rewards: Rewards) -> OutcomeSelection:

@@ -25,16 +25,17 @@ def validate(
     not_evaluated: dict[str, str],
 ) -> OracleFacts:
     """`oracle` holds the candidates as measured on `log`, the random one."""
-    summary, setup = passes.summary, passes.setup
-    truth = {name: found.evaluation.value.estimate for name, found in oracle.items()}
-    ranking = sorted(truth, key=lambda name: -truth[name])
+    cells, scales = passes.setup.cells, passes.scales
+    truth = {name: found.evaluation.goal.value.estimate for name, found in oracle.items()}
+    goal = passes.log.goal
+    ranking = sorted(truth, key=lambda name: -goal.direction * truth[name])
     margin = None
     if len(ranking) > 1:
         margin = percentile_interval(
             oracle[ranking[0]].draws["snips"] - oracle[ranking[1]].draws["snips"]
         )
     scores = {
-        estimator: _score(estimator, ranked, truth)
+        estimator: _score(estimator, ranked, truth, goal.direction)
         for estimator in ESTIMATORS
         if (ranked := [measured[name] for name in ranking if estimator in measured[name].draws])
     }
@@ -54,16 +55,18 @@ def validate(
         tau_errors=tau_errors,
         best_tau=best.tau if best else None,
         not_evaluated=not_evaluated,
-        values={name: found.evaluation.value for name, found in oracle.items()},
+        values={name: found.evaluation.goal.value for name, found in oracle.items()},
         contributions={
-            name: contributions(summary.mean(name, BY_CELL), setup.cells, setup.orientation)
+            name: contributions(
+                passes.mean(name, BY_CELL, goal.name), cells, scales[goal.name].orientation
+            )
             for name in oracle
         },
     )
 
 
 def _score(
-    estimator: str, ranked: Sequence[Measured], truth: Mapping[str, float]
+    estimator: str, ranked: Sequence[Measured], truth: Mapping[str, float], direction: int
 ) -> EstimatorScore:
     draws = {found.evaluation.name: found.draws[estimator] for found in ranked}
     pairs = [
@@ -78,7 +81,9 @@ def _score(
         mean_absolute_error=float(np.mean([abs(found.estimate - value) for found, value in pairs])),
         mean_width=float(np.mean([found.width for found, _ in pairs])),
         coverage=float(np.mean([found.covers(value) for found, value in pairs])),
-        top1_accuracy=chances_of_best(draws)[ranked[0].evaluation.name],
+        top1_accuracy=chances_of_best({name: direction * each for name, each in draws.items()})[
+            ranked[0].evaluation.name
+        ],
         spearman=Interval(float(mean), spread.low, spread.high),
     )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from scipy.special import ndtri
 
+from opelint.diagnose.coverage import Coverage
 from opelint.diagnose.precision import PropensityErrors, Rounding, propensity_errors
 from opelint.diagnose.propensities import CellExcess, Frequencies
 from opelint.diagnose.rewards import RewardSums
@@ -19,7 +20,7 @@ from opelint.estimate.setup import BY_CELL, BY_PROPENSITY, WHOLE, Setup
 from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, Combination
 from opelint.estimate.value import Allowance
 from opelint.facts.model import Leak
-from opelint.facts.policy_table import Training
+from opelint.facts.policy_table import PolicyTableFacts, Training
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.measure.summary import Summary, summarise
@@ -42,12 +43,20 @@ class Passes:
 
     @cached_property
     def tables(self) -> dict[str, KeyedTable]:
-        """By the candidates' names."""
+        """By the names of the candidates and of the baseline."""
         return {name: table for table in self.candidates for name in table.layout.names}
 
     @cached_property
     def logged(self) -> WeightedMean:
-        return self.summary.mean(LOGGER)
+        return self.mean(LOGGER)
+
+    @cached_property
+    def candidate_names(self) -> list[str]:
+        return [name for name in self.tables if name != self.setup.baseline]
+
+    def mean(self, policy: str, grouping: str = WHOLE, metric: str | None = None) -> WeightedMean:
+        """By default of the reward, whose denominator is the policy's weight."""
+        return self.summary.mean(policy, metric or self.setup.reward.name, grouping)
 
     @property
     def units(self) -> int:
@@ -66,12 +75,12 @@ class Passes:
     @cached_property
     def propensity_errors(self) -> PropensityErrors:
         rounding = Rounding.of(self.profile.sample["propensity"].to_numpy())
-        probe = self.summary.mean(UNIFORM_PROBE, BY_CELL)
+        probe = self.mean(UNIFORM_PROBE, BY_CELL)
         return propensity_errors(probe, self.setup.cells, self.cell_excess, rounding)
 
     def inexact(self, error: Combination, grouping: str = WHOLE) -> Allowance:
         """How far inexact propensities can move each group's estimate with this error."""
-        probe = self.summary.mean(UNIFORM_PROBE, BY_PROPENSITY[grouping])
+        probe = self.mean(UNIFORM_PROBE, BY_PROPENSITY[grouping])
         return self.propensity_errors.allowance(probe, error, by_cell=grouping == WHOLE)
 
     @cached_property
@@ -80,7 +89,9 @@ class Passes:
 
     @cached_property
     def controls(self) -> dict[str, ControlVariate]:
-        found = {name: ControlVariate.of(self.summary.mean(name), LOGGER) for name in self.tables}
+        found = {
+            name: ControlVariate.of(self.mean(name), self.setup.baseline) for name in self.tables
+        }
         return {name: control for name, control in found.items() if control}
 
     @cached_property
@@ -94,8 +105,26 @@ class Passes:
         return None
 
     @cached_property
-    def scale(self) -> RewardScale:
-        return self.summary.of(RewardSums).scale(self.logged, self.profile, self.setup)
+    def scales(self) -> dict[str, RewardScale]:
+        return {
+            name: self.summary.of(RewardSums, name).scale(
+                self.mean(LOGGER, metric=name), self.profile.metrics[name], setup
+            )
+            for name, setup in self.setup.metrics.items()
+        }
+
+    @cached_property
+    def table_facts(self) -> dict[str, PolicyTableFacts]:
+        return {
+            name: self.summary.of(Coverage, name).describe(
+                self.log,
+                self.setup.cells,
+                table,
+                self.summary.audits[name],
+                self.training.get(name),
+            )
+            for name, table in self.tables.items()
+        }
 
 
 def second_pass(

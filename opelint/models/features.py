@@ -41,6 +41,8 @@ def choose_features(log: Log, patterns: Sequence[str]) -> list[Feature]:
     """A pattern passes over the columns that have a role; a full name takes any but an outcome."""
     table, chosen = log.table, []
     roles = {column: role for role, column in log.roles.items()}
+    for metric in log.metrics:
+        roles |= dict.fromkeys(filter(None, (metric.column, metric.denominator)), "reward")
     free = [name for name in table.schema if name not in roles and not is_index(name)]
     for given in patterns:
         for pattern in [given] if given in table.schema else given.split(","):

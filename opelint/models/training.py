@@ -127,7 +127,7 @@ def _sampling_shares(profile: Profile, budget: int) -> tuple[float, float]:
     Rare rewards hold most of what there is to learn, so they get up to half of the budget.
     """
     rows = profile.used_rows
-    rewarded = rows * np.mean(profile.sample["reward"].to_numpy() != 0).item()
+    rewarded = rows * np.mean(profile.reward.sample["value"].to_numpy() != 0).item()
     if rows <= budget or not 0 < rewarded < rows / 2:
         return min(1, budget / rows), min(1, budget / rows)
     kept = min(rewarded, budget / 2)

@@ -11,7 +11,9 @@ MIN_RESAMPLES = 10
 MAX_RESAMPLES = 20_000
 MAX_SEGMENTS = 1_000
 MAX_SWEEP = 32
+MAX_METRICS = 32
 
+QUESTION = "Question"
 CANDIDATES = "Candidates"
 MODEL = "Reward model"
 ESTIMATES = "Estimates"
@@ -70,7 +72,23 @@ class ModelOptions(RunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CandidateOptions(RunOptions):
+class QuestionOptions(RunOptions):
+    """What a candidate must beat, and what it must not harm. `reward` names the goal."""
+
+    metric: tuple[str, ...] = option((), "Also report this.", panel=QUESTION, metavar="METRIC")
+    guardrail: tuple[str, ...] = option(
+        (),
+        "This must not get worse by more than the margin, as in revenue:2%.",
+        panel=QUESTION,
+        metavar="METRIC[:MARGIN]",
+    )
+    baseline: str | None = option(
+        None, "The policy to beat; by default the logger.", panel=QUESTION, metavar="NAME"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CandidateOptions(QuestionOptions):
     """Which candidates are judged."""
 
     policy: tuple[str, ...] = option(
@@ -153,6 +171,8 @@ class CheckOptions(RuleOptions, ModelOptions, CandidateOptions):
     output_format: Literal["text", "json", "markdown", "html", "junit", "github"] = option(
         "text", "What goes to standard output.", panel=OUTPUT
     )
+    verbose: bool = option(False, "Show the full tables in the terminal.", panel=OUTPUT)
+    title: str | None = option(None, "The review's title.", panel=OUTPUT, metavar="TEXT")
     report: tuple[str, ...] = option(
         (), "Also write a .html, .md, .json or .xml file.", panel=OUTPUT, metavar="FILE"
     )

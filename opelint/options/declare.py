@@ -25,6 +25,8 @@ class Option:
     short: str | None
     low: float
     high: float
+    if_repeated: str | None
+    """What to tell a user who gives several, where taking the last would mislead."""
 
     @property
     def flag(self) -> str:
@@ -42,6 +44,10 @@ class Option:
             is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
             item_type = get_args(self.type)[0]
             return tuple(self._one(item, item_type) for item in (value if is_list else [value]))
+        if self.if_repeated and isinstance(value, list | tuple) and value:
+            if len(value) > 1:
+                raise OpelintError(f"{self.flag} was given {len(value)} times. {self.if_repeated}")
+            (value,) = value
         return self._one(value, self.type)
 
     def _table(self, value: Any) -> dict[str, Any]:
@@ -93,10 +99,11 @@ def option(
     short: str | None = None,
     low: float = -math.inf,
     high: float = math.inf,
+    if_repeated: str | None = None,
 ) -> Any:
     """Declare a field of an `Options` class. `low` and `high` bound a number, inclusively."""
     about = {"help": help, "panel": panel, "metavar": metavar, "short": short}
-    metadata = about | {"default": default, "low": low, "high": high}
+    metadata = about | {"default": default, "low": low, "high": high, "if_repeated": if_repeated}
     if isinstance(default, dict):
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)

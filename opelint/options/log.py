@@ -35,7 +35,13 @@ class LogOptions(ReadOptions):
     """Which column plays which role."""
 
     action: str | None = _column("The action that the logger chose.")
-    reward: str | None = _column("The reward; more is better.")
+    reward: str | None = option(
+        None,
+        "The goal: a column, -column if less is better, or a ratio such as revenue/click.",
+        panel=PANEL,
+        metavar="METRIC",
+        if_repeated="There is one goal; give the others with --metric or --guardrail.",
+    )
     propensity: str | None = _column("The logger's probability of that action.")
     position: str | None = _column("The slot that the action filled.")
     timestamp: str | None = _column("When the decision was made.")
@@ -46,5 +52,5 @@ class LogOptions(ReadOptions):
     available_actions: str | None = _column("A list of each event's own actions.")
     logging_distribution: str | None = _column("A list of the logger's probabilities of those.")
     missing_reward: float | None = option(
-        None, "The reward of rows whose reward is empty.", panel=PANEL, metavar="NUMBER"
+        None, "The value of an empty reward or metric.", panel=PANEL, metavar="NUMBER"
     )

@@ -12,7 +12,7 @@ from opelint.facts.plans import ABTest
 
 def ab_test(log: LogFacts, lift: float, power: float) -> ABTest | None:
     """For clicks, the two-proportion formula; otherwise that of two means with equal variance."""
-    control, gain = log.mean_reward, lift * log.scale_of_lift
+    control, gain = log.mean_reward, lift * log.value.size
     under_null = under_lift = 2 * log.rewards.std**2
     if log.rewards.binary:
         treated, pooled = control + gain, control + gain / 2

@@ -2,7 +2,8 @@
 
 import math
 
-from opelint.facts.plans import Goal, Need
+from opelint.facts.plans import ABTest, Goal, Need
+from opelint.planning.ab_test import ab_test
 from opelint.planning.planner import Planner
 from opelint.words import count, figure, percent
 
@@ -14,7 +15,7 @@ def advice_for(planner: Planner) -> str:
     if not planner.log.rewards.uncommon_rows:
         return "Collect a log in which the rewards vary."
     goal: Goal = "moderate" if policy.overlap == "weak" else "lift"
-    if goal == "lift" and math.isnan(planner.log.scale_of_lift):
+    if goal == "lift" and math.isnan(policy.goal.baseline_value.size):
         return "Use a longer log: the interval halves with four times the rows."
     need = planner.need(goal)
     if need and goal == "lift" and need.rows <= planner.log.used_rows:
@@ -45,3 +46,9 @@ def duration(days: float) -> str:
     if days < 1:
         return count(math.ceil(24 * days), "hour")
     return count(math.ceil(days), "day") if days < 730 else f"{figure(days / 365, 2)} years"
+
+
+def recommended_test(planner: Planner) -> ABTest | None:
+    """For a lift halfway from the estimate to its worse end: a winner's estimate is lucky."""
+    gain = planner.policy.goal.relative_lift.scaled(planner.log.goal.direction)
+    return ab_test(planner.log, (gain.estimate + gain.low) / 2, planner.power)

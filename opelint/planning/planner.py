@@ -18,7 +18,8 @@ from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.bins import PROPENSITY_BINS, WEIGHT_BINS
 from opelint.estimate.lift import paired_error
 from opelint.estimate.means import WEIGHT, WeightedMean
-from opelint.estimate.terms import UNIFORM_PROBE
+from opelint.estimate.scale import RewardScale
+from opelint.estimate.terms import LOGGER, UNIFORM_PROBE
 from opelint.estimate.value import ALPHA, Allowance, values
 from opelint.facts.candidate import Evaluation
 from opelint.facts.grades import MIN_ESS, MIN_UNITS, MODERATE_EVENTS, STRONG_EVENTS
@@ -102,7 +103,7 @@ class Planner:
         """The largest share of the candidate, beside the logger, that has moderate overlap now."""
         if self.policy.overlap != "weak":
             return 1.0
-        own, logged, rest = self._mean, self.passes.logged, 1 - BLENDS
+        own, logged, rest = self._mean, self._mean.of(LOGGER), 1 - BLENDS
         weight = rest * logged.weight + BLENDS * own.weight
         ess = weight**2 / own.table.squares(
             [(rest, logged.term(WEIGHT)), (BLENDS, own.term(WEIGHT))]
@@ -118,7 +119,7 @@ class Planner:
 
     def _rows(self, goal: Goal, logger: Logger, z: float) -> Floats:
         """The rows that a goal needs, with `z` standard errors of caution."""
-        n, logged = self.log.used_rows, self.passes.logged
+        n, logged = self.log.used_rows, self._mean.of(LOGGER)
         inefficiency, target = logger.inefficiency, _EVENTS[goal]
         events = logged.logged_events * logger.event_rate
         # The next log's own count of events is noisy too, and the more so the fewer it needs.
@@ -139,8 +140,8 @@ class Planner:
 
     def _rows_for_lift(self, logger: Logger, z: float) -> Floats:
         variance, events = self._lift_variance, self.policy.expected_events
-        size = self.lift * np.float64(self.log.scale_of_lift) * logger.baseline_share
-        errors = ndtri(self.power) - ndtri(ALPHA / len(self.passes.tables))
+        size = self.lift * np.float64(self.policy.goal.baseline_value.size) * logger.baseline_share
+        errors = ndtri(self.power) - ndtri(ALPHA / len(self.passes.candidate_names))
         noise = self._reward_doubt + logger.doubt + 4 / (events + _TRUSTED_EVENTS)
         rows: Floats = variance * (logger.inefficiency - 1) * (errors / size) ** 2
         rows *= self._reward_margin(z, noise, rows / self.log.used_rows)
@@ -148,7 +149,7 @@ class Planner:
 
     def _reward_margin(self, z: float, doubt: Any, growth: Any) -> Any:
         """The factor on a log `growth` times as long that covers noise and larger rewards."""
-        tail = self.passes.scale.tail
+        tail = self._scale.tail
         usual = tail.dilution(growth)
         lucky = tail.dilution(_LUCKY_LARGEST * np.maximum(growth, 1), cautious=True)
         return usual * _margin(z, np.minimum(doubt, 1) + (np.log(lucky / usual) / CAUTION) ** 2)
@@ -156,7 +157,7 @@ class Planner:
     @cached_property
     def _lift_variance(self) -> float:
         """A row's variance of the lift, for each unit of inefficiency beyond 1."""
-        logged, table, events = self.passes.logged, self._mean.table, self.policy.expected_events
+        logged, table, events = self._mean.of(LOGGER), self._mean.table, self.policy.expected_events
         of_log, error = (
             table.squares(logged.error()) * logged.weight,
             paired_error(self._mean, logged),
@@ -168,7 +169,11 @@ class Planner:
 
     @property
     def _mean(self) -> WeightedMean:
-        return self.passes.summary.mean(self.policy.name)
+        return self.passes.mean(self.policy.name, metric=self.log.goal.name)
+
+    @property
+    def _scale(self) -> RewardScale:
+        return self.passes.scales[self.log.goal.name]
 
     @property
     def _distribution(self) -> WeightDistribution:
@@ -181,7 +186,7 @@ class Planner:
     @cached_property
     def _reward_doubt(self) -> float:
         """The relative variance of the log's count of events."""
-        tail = self.passes.scale.tail
+        tail = self._scale.tail
         doubt = min(1 / np.float64(tail.effective_rows), max(_MAX_DOUBT, 1 / max(tail.events, 1)))
         return float(self._design_effect * doubt)
 
@@ -190,7 +195,7 @@ class Planner:
         weights, mass = self._weights
         squares = mass * weights
         doubt = np.dot(squares, weights**2) / self.log.used_rows / squares.sum() ** 2
-        inefficiency = self.passes.logged.effective_size / self._mean.effective_size
+        inefficiency = self._mean.of(LOGGER).effective_size / self._mean.effective_size
         return Logger(inefficiency, float(min(3 * doubt, _MAX_DOUBT)))
 
     @cached_property
@@ -264,8 +269,8 @@ class Planner:
 
     @cached_property
     def _values(self) -> dict[Traffic, Interval]:
-        (uniform,) = values(self.passes.summary.mean(UNIFORM_PROBE), self.passes.scale, Allowance())
-        return {"uniform": uniform, "candidate": self.policy.value}
+        (uniform,) = values(self._mean.of(UNIFORM_PROBE), self._scale, Allowance())
+        return {"uniform": uniform, "candidate": self.policy.goal.value}
 
 
 def _margin(z: float, doubt: Any) -> Any:

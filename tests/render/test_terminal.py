@@ -43,7 +43,7 @@ def test_consequences_are_folded_under_their_cause():
 
 def test_one_finding_on_many_candidates_stays_short():
     assert sum(finding.code == "DEC002" for finding in runs.report("fifty").findings) > 10
-    assert prose("fifty").count("less per row") == 3
+    assert prose("fifty").count("It lowers") == 3
     assert prose("fifty").count("Do not spend") == 1
     assert len(re.findall(r"candidate_\d+ [▲▼?!] ", prose("fifty"))) == 50
 

@@ -100,6 +100,19 @@ def with_feature(values):
 
 
 CASES = [
+    Case(
+        "DEC004",
+        "more of what is bad",
+        LOG.with_columns(bad=REWARD),
+        says="raises 'bad'",
+        options={"guardrail": "-bad"},
+    ),
+    Case(
+        "DEC004",
+        "within the margin",
+        LOG.with_columns(bad=REWARD),
+        options={"guardrail": "-bad:200%"},
+    ),
     Case("LOG011", "only sessions with a click", clicked_sessions(), says="every 'user_id' has"),
     Case("LOG011", "and without their ids", clicked_sessions().drop("user_id"), says="At most 6"),
     Case(
@@ -525,7 +538,7 @@ CASES = [
     ),
     Case("DEC001", "a near tie", LOG, near_tie(), says="wins only"),
     Case("DEC001", "a clear leader", LOG, policies(new=BETTER, old=WORSE)),
-    Case("DEC002", "worse", LOG, policies(old=WORSE), says="less per row"),
+    Case("DEC002", "worse", LOG, policies(old=WORSE), says="It lowers"),
     Case("DEC002", "better", LOG),
     Case(
         "DEC003",

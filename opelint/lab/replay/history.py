@@ -58,6 +58,7 @@ def read_history(log: Log, options: HistoryOptions, configs: list[BanditConfig])
     features = _feature_columns(log, options, configs)
     extra = segment | {feature.alias: feature.column(log.table) for feature in features}
     scan = log.scan(["timestamp", "served_action", "available_actions"], extra)
+    log.require_plain_goal("a bandit")
     whole = Batch(scan.collect(), log.missing_reward)
     frame = whole.usable().frame
     if frame.is_empty():
