@@ -8,9 +8,11 @@ from opelint.decide.report import Report
 from opelint.inputs.sources import Source
 from opelint.options.check import CheckOptions
 from opelint.options.config import parse_options
+from opelint.options.signatures import OptionsOf
 from opelint.render.formats import format_of
 
 
+@OptionsOf(CheckOptions).after_log_and_policies
 def check(logs: Source, policies: Source = None, **options: Any) -> Report:
     """Lint a log, estimate each candidate policy, and say whether the answer can be trusted.
 

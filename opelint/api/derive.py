@@ -26,12 +26,14 @@ from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import DeriveOptions
+from opelint.options.signatures import OptionsOf
 from opelint.policies.provenance import take_fingerprint
 from opelint.words import count
 
 MAX_CELLS = 10_000_000
 
 
+@OptionsOf(DeriveOptions).after_log
 def derive(logs: Source, **options: Any) -> pl.DataFrame:
     """Make standard candidates from a training log, as a long policy table.
 

@@ -8,8 +8,10 @@ from opelint.inputs.sources import Source
 from opelint.models.choose import FittedModel, open_spec, train
 from opelint.options.check import ModelOptions
 from opelint.options.config import parse_options
+from opelint.options.signatures import OptionsOf
 
 
+@OptionsOf(ModelOptions).after_log
 def fit_model(logs: Source, **options: Any) -> FittedModel:
     """Fit a reward model once, to use in many checks as `check(..., reward_model=model)`.
 

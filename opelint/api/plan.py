@@ -14,9 +14,11 @@ from opelint.inputs.sources import Source
 from opelint.options.check import MIN_RESAMPLES, CheckOptions
 from opelint.options.config import parse_options, shared_with_check
 from opelint.options.plan import PlanOptions
+from opelint.options.signatures import OptionsOf
 from opelint.planning.advice import advice_for
 
 
+@OptionsOf(PlanOptions).after_log_and_policies
 def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     """Say what it would take to get an answer on each candidate.
 

@@ -17,6 +17,7 @@ from opelint.inputs.sources import Source
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import SplitOptions
+from opelint.options.signatures import OptionsOf
 from opelint.words import count, moment
 
 
@@ -31,6 +32,7 @@ class Split:
     test_start: str | None
 
 
+@OptionsOf(SplitOptions).after_log
 def split(logs: Source, **options: Any) -> Split:
     """Part a log by time, so that candidates can be derived on one part and checked on the other.
 

@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
@@ -67,7 +67,7 @@ def _flag(option: Option) -> inspect.Parameter:
     origin, names, help = get_origin(option.type), [option.flag], option.help
     kind: Any = option.type if option.type in (int, float, bool) else str
     metavar = option.metavar or (None if kind is bool else "NUMBER")
-    if origin in (tuple, dict):
+    if origin in (Sequence, Mapping):
         kind = list[float] if get_args(option.type)[0] is float else list[str]
         help += " Repeatable."
     elif option.if_repeated:
@@ -79,7 +79,7 @@ def _flag(option: Option) -> inspect.Parameter:
     if option.short:
         names.append(option.short)
     if option.default not in (None, (), {}) and kind is not bool:
-        defaults = option.default if origin is tuple else [option.default]
+        defaults = option.default if origin is Sequence else [option.default]
         shown = ", ".join(f"{item:g}" if type(item) is float else str(item) for item in defaults)
         help += f" Default: {shown}."
     choices = get_args(option.type) if origin is Literal else ()

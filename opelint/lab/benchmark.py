@@ -27,6 +27,7 @@ from opelint.options.check import MIN_RESAMPLES, ModelOptions
 from opelint.options.config import parse_options
 from opelint.options.lab import BenchmarkOptions, values_of
 from opelint.options.log import LogOptions
+from opelint.options.signatures import OptionsOf
 from opelint.render.tables import Cell, DisplayTable, figures, inline, interval_cell
 from opelint.render.text_page import TextPage
 from opelint.words import count, percent, quoted
@@ -90,6 +91,7 @@ class Benchmark(LabResult):
         )
 
 
+@OptionsOf(BenchmarkOptions).after_inputs
 def benchmark(logs: Source, target_logs: Source, **options: Any) -> Benchmark:
     """Estimate a target policy on resamples of `logs`, and compare with its own `target_logs`.
 

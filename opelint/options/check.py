@@ -1,6 +1,8 @@
 """The options of `check`, in groups that other commands share."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from opelint.options.declare import option
@@ -50,7 +52,7 @@ class ModelOptions(RunOptions):
         panel=MODEL,
         metavar="NAME",
     )
-    features: tuple[str, ...] = option(
+    features: Sequence[str] = option(
         (),
         "Columns known before the decision, which narrow the lift; patterns allowed.",
         panel=MODEL,
@@ -59,7 +61,7 @@ class ModelOptions(RunOptions):
     action_features: Any = option(
         None, "A table with a row of features per action.", panel=MODEL, metavar="FILE"
     )
-    model_params: dict[str, Any] = option(
+    model_params: Mapping[str, Any] = option(
         {}, "A parameter of the scikit-learn model.", panel=MODEL, metavar="NAME=VALUE"
     )
     train_rows: int = option(
@@ -75,8 +77,8 @@ class ModelOptions(RunOptions):
 class QuestionOptions(RunOptions):
     """What a candidate must beat, and what it must not harm. `reward` names the goal."""
 
-    metric: tuple[str, ...] = option((), "Also report this.", panel=QUESTION, metavar="METRIC")
-    guardrail: tuple[str, ...] = option(
+    metric: Sequence[str] = option((), "Also report this.", panel=QUESTION, metavar="METRIC")
+    guardrail: Sequence[str] = option(
         (),
         "This must not get worse by more than the margin, as in revenue:2%.",
         panel=QUESTION,
@@ -91,17 +93,17 @@ class QuestionOptions(RunOptions):
 class CandidateOptions(QuestionOptions):
     """Which candidates are judged."""
 
-    policy: tuple[str, ...] = option(
+    policy: Sequence[str] = option(
         (), "Check only this policy from the files.", panel=CANDIDATES, metavar="NAME"
     )
-    policy_column: tuple[str, ...] = option(
+    policy_column: Sequence[str] = option(
         (),
         "A log column with a candidate's probability of the logged action.",
         panel=CANDIDATES,
         metavar="COLUMN",
     )
     uniform: bool = option(False, "Add the uniform policy.", panel=CANDIDATES)
-    key: tuple[str, ...] = option(
+    key: Sequence[str] = option(
         (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
     )
 
@@ -110,16 +112,16 @@ class CandidateOptions(QuestionOptions):
 class RuleOptions(RunOptions):
     """The choices that can change a verdict."""
 
-    ignore: tuple[str, ...] = option(
+    ignore: Sequence[str] = option(
         (), "Accept what these rules find; the verdict says so.", panel=RULES, metavar="RULE"
     )
-    per_policy_ignores: dict[str, Any] = option(
+    per_policy_ignores: Mapping[str, Any] = option(
         {}, "Accept findings for one policy.", panel=RULES, metavar="POLICY=RULES"
     )
-    severities: dict[str, Any] = option(
+    severities: Mapping[str, Any] = option(
         {}, "Make a rule a warning or an error.", panel=RULES, metavar="RULE=LEVEL"
     )
-    thresholds: dict[str, Any] = option(
+    thresholds: Mapping[str, Any] = option(
         {}, "Change a rule's threshold.", panel=RULES, metavar="RULE.NAME=NUMBER"
     )
 
@@ -144,23 +146,21 @@ class CheckOptions(RuleOptions, ModelOptions, CandidateOptions):
         1_000, "Bootstrap resamples.", panel=ESTIMATES, low=MIN_RESAMPLES, high=MAX_RESAMPLES
     )
     tau: float = option(10.0, "Switch-DR's threshold.", panel=ESTIMATES, low=0)
-    tau_sweep: tuple[float, ...] = option(
+    tau_sweep: Sequence[float] = option(
         (0.0, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0),
         "Thresholds at which Switch-DR is stress-tested.",
         panel=ESTIMATES,
         low=0,
     )
     shrinkage: float = option(100.0, "DR-os's lambda.", panel=ESTIMATES, low=1e-9)
-    shrinkage_sweep: tuple[float, ...] = option(
+    shrinkage_sweep: Sequence[float] = option(
         (), "Further lambdas for DR-os.", panel=ESTIMATES, low=1e-9
     )
 
-    select: tuple[str, ...] = option(
+    select: Sequence[str] = option(
         (), "Show only these rules, by code, prefix or name.", panel=RULES, metavar="RULE"
     )
-    extend_select: tuple[str, ...] = option(
-        (), "Show these rules too.", panel=RULES, metavar="RULE"
-    )
+    extend_select: Sequence[str] = option((), "Show these rules too.", panel=RULES, metavar="RULE")
     fail_on: Literal["error", "warning", "never"] = option(
         "error", "The lowest severity that exits with 1.", panel=RULES
     )
@@ -173,6 +173,6 @@ class CheckOptions(RuleOptions, ModelOptions, CandidateOptions):
     )
     verbose: bool = option(False, "Show the full tables in the terminal.", panel=OUTPUT)
     title: str | None = option(None, "The review's title.", panel=OUTPUT, metavar="TEXT")
-    report: tuple[str, ...] = option(
+    report: Sequence[str | Path] = option(
         (), "Also write a .html, .md, .json or .xml file.", panel=OUTPUT, metavar="FILE"
     )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -38,11 +38,11 @@ class Option:
 
     def parse(self, value: Any) -> Any:
         origin = get_origin(self.type)
-        if origin is dict:
+        if origin is Mapping:
             return self._table(value)
-        if origin is tuple:
+        if origin is Sequence:
             is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-            item_type = get_args(self.type)[0]
+            item_type = _without_none(get_args(self.type)[0])
             return tuple(self._one(item, item_type) for item in (value if is_list else [value]))
         if self.if_repeated and isinstance(value, list | tuple) and value:
             if len(value) > 1:

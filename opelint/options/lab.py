@@ -1,5 +1,6 @@
 """The options of the bandit lab's commands. An experiment's `dataset` takes the same names."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -44,7 +45,7 @@ class PriorOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class BanditOptions(Options):
-    bandit: tuple[str, ...] = option(
+    bandit: Sequence[str] = option(
         (),
         "A setting such as ts_naive or seg_etc_exploit, your own such as egreedy:epsilon=0.05, "
         "or all.",
@@ -59,7 +60,7 @@ class BanditOptions(Options):
 class HistoryOptions(PriorOptions, LogOptions):
     """How a log is put before a bandit."""
 
-    features: tuple[str, ...] = option(
+    features: Sequence[str] = option(
         (), "Log columns for linear bandits; patterns allowed.", panel=BANDITS, metavar="COLUMN"
     )
     segment: str | None = option(
@@ -143,7 +144,7 @@ class ExperimentOptions(PrintOptions, JobOptions):
     data: str | None = option(
         None, "Where the spec's paths start; by default its own folder.", metavar="DIR"
     )
-    set: dict[str, Any] = option({}, "Change one of the spec's variables.", metavar="NAME=VALUE")
+    set: Mapping[str, Any] = option({}, "Change one of the spec's variables.", metavar="NAME=VALUE")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,10 +161,10 @@ class BenchmarkOptions(PrintOptions, JobOptions, PriorOptions, ModelOptions):
     uniform: bool = option(False, "The target is the uniform policy.", panel=BANDITS)
 
     resamples: int = option(30, "Resamples of the log.", panel=ESTIMATES, low=2, high=1_000)
-    tau_sweep: tuple[float, ...] = option(
+    tau_sweep: Sequence[float] = option(
         (5.0, 10.0, 50.0, 100.0, 500.0, 1000.0), "Switch-DR's thresholds.", panel=ESTIMATES, low=0
     )
-    shrinkage_sweep: tuple[float, ...] = option(
+    shrinkage_sweep: Sequence[float] = option(
         (5.0, 10.0, 50.0, 100.0, 500.0, 1000.0), "DR-os's lambdas.", panel=ESTIMATES, low=1e-9
     )
 

@@ -8,7 +8,7 @@ import opelint
 from opelint import OpelintError
 from tests.logs import BETTER, LOGGER, WORSE, finding, policies, sound_log, spoil
 
-BAIT, SAFE = [0.1, 0.1, 0.1, 0.1, 0.5, 0.1], [0.2, 0.15, 0.15, 0.4, 0.06, 0.04]
+BAIT, SAFE = [0.1, 0.1, 0.1, 0.1, 0.5, 0.1], [0.18, 0.15, 0.15, 0.4, 0.08, 0.04]
 TABLE = policies(bait=BAIT, safe=SAFE)
 
 

@@ -16,6 +16,7 @@ from opelint.lab.carousel.simulator import Carousel, Visits, open_carousel
 from opelint.lab.folders import check_folder
 from opelint.lab.result import LabResult, first_interval_only
 from opelint.options.lab import SimulateOptions
+from opelint.options.signatures import OptionsOf
 from opelint.progress import advance
 from opelint.render.tables import Cell, DisplayTable, figures, interval_cell
 from opelint.render.text_page import TextPage
@@ -90,6 +91,7 @@ class Simulation(LabResult):
         return ["check", self.export.log, *self.export.policies] if self.export else []
 
 
+@OptionsOf(SimulateOptions).after_inputs
 def simulate(bandit: str | Iterable[str] = (), **options: Any) -> Simulation:
     """Run bandits, and always the random one, on Deezer's carousel or a synthetic one."""
     settings = SimulateOptions.parse({"bandit": bandit, **options})

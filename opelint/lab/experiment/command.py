@@ -35,6 +35,7 @@ from opelint.lab.replay.history import read_history
 from opelint.lint.selection import Selection
 from opelint.options.check import CheckOptions
 from opelint.options.lab import CarouselOptions, ExperimentOptions
+from opelint.options.signatures import OptionsOf
 from opelint.output import write_text
 
 RESULTS, RUNS = "results.json", "opelint-runs"
@@ -46,6 +47,7 @@ WINDOWS = 10
 Runner = CarouselRunner | ReplayRunner
 
 
+@OptionsOf(ExperimentOptions).after_inputs
 def experiment(
     spec: str | os.PathLike[str] | Mapping[str, Any],
     out: str | os.PathLike[str] | None = None,

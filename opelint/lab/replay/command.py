@@ -22,6 +22,7 @@ from opelint.options.config import parse_options
 from opelint.options.declare import declared
 from opelint.options.lab import HistoryOptions, ReplayOptions
 from opelint.options.log import LogOptions
+from opelint.options.signatures import OptionsOf
 from opelint.render.tables import Cell, DisplayTable, figures
 from opelint.render.text_page import TextPage
 from opelint.words import count
@@ -58,6 +59,7 @@ class Replay(LabResult):
         return ["check", self.source, self.output, *self.log_flags] if self.output else []
 
 
+@OptionsOf(ReplayOptions).after_inputs
 def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Replay:
     """Run bandits over a log in time order; `opelint.check(logs, result.policies)` judges them."""
     settings = parse_options(ReplayOptions, {"bandit": bandit, **options})
