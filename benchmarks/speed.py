@@ -65,6 +65,13 @@ def warehouse():
     return within(1.2e9, *slower(ours, rival(sys.executable, "hashing_scan", path, repeats=5), 4))
 
 
+def five_metrics():
+    columns = [f"--policy-column={name}" for name in WAREHOUSE_POLICIES]
+    one = OPELINT, "check", warehouse_log(10 * MILLION, "metrics"), "--reward=revenue", *columns
+    more = "--metric=click", "--metric=dwell", "--guardrail=order:1%", "--guardrail=-unsubscribe"
+    return slower(measure(*one, *more), measure(*one), 2)
+
+
 def logistic():
     path = log(MILLION, "features")
     ours = measure(
@@ -113,6 +120,7 @@ def comparisons(python):
         lambda: within(1e9, *slower(check(10 * large), check(large), 11)),
     )
     yield "warehouse log, 10 million rows", "a scan that hashes every column", warehouse
+    yield "warehouse log, 10 million rows, five metrics", "our one metric", five_metrics
     yield "10 million rows, a per-event policy", "the bare join", per_event
     yield "1 million rows, logistic on 20 features", "`predict_proba` per action", logistic
 
