@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import change
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
-from opelint.words import percent
+from opelint.words import figure, percent
 
 
 @rule("DEC004", "warning", stage="decision")
@@ -30,8 +30,14 @@ def broken_guardrail(evidence: Evidence, policy: Evaluation) -> Iterator[Problem
     if evidence.verdict(policy.name) == "untrusted":
         raise NotRunError("the candidate is untrusted")
     for metric in guardrails:
-        if (result := evidence.judged[policy.name][metric.name]).guardrail == "broken":
-            margin = f" The margin is {percent(metric.margin)}." if metric.margin else ""
-            yield Problem(
-                change(metric, result, evidence.baseline) + margin, "Do not test it as it is."
+        if evidence.judged[policy.name][metric.name].guardrail != "broken":
+            continue
+        result = policy.results[metric.name]
+        message = change(metric, result, evidence.baseline)
+        if result.verdict == "untrusted":
+            message = (
+                f"Its '{metric.name}' is {figure(result.value.estimate)}, against "
+                f"{figure(result.baseline_value.estimate)} for {evidence.baseline_name}."
             )
+        margin = f" The margin is {percent(metric.margin)}." if metric.margin else ""
+        yield Problem(message + margin, "Do not test it as it is.", metric=metric.name)

@@ -2,7 +2,7 @@
 
 ## What it checks
 Whether at least `min_rows` rows differ from the commonest reward. It runs for each metric, and is
-an error if no row of the goal does.
+an error if no row of the goal does, or if a ratio's denominator is not positive.
 
 ## Why it matters
 Rows with the usual reward say little. With a handful of clicks, one more or less reorders the
@@ -27,7 +27,14 @@ def few_rewards(
     require_rows(evidence)
     rewards = metric.rewards
     column, usual = metric.metric.column, figure(rewards.commonest)
-    if not rewards.uncommon_rows:
+    if metric.mean_denominator <= 0:
+        yield Problem(
+            f"Column '{metric.metric.denominator}' averages {figure(metric.mean_denominator)}, so "
+            f"the ratio '{metric.metric.name}' has no meaning.",
+            "Choose a denominator whose sum is positive.",
+            severity="error",
+        )
+    elif not rewards.uncommon_rows:
         yield Problem(
             f"Every reward in column '{column}' is {usual}.",
             "Check that the rewards were joined, and that rows without one were kept.",

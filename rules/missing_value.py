@@ -35,9 +35,9 @@ def missing_value(
         yield Problem(
             f"'{name}' is missing or unreadable in {share_of_log(evidence, lacking)} of "
             f"{log.source}: {first_rows(lacking)}. They are left out of that metric alone.",
-            "If empty means that nothing happened, pass --missing-reward 0.",
+            "Fill them in; --missing-reward 0 does that for all metrics.",
             lacking.rows,
-            "warning" if lacking.count < negligible * log.rows else "error",
+            "warning" if metric.missing_share < negligible else "error",
             sweeping=lacking.count > SWEEPING * log.rows,
         )
 

@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from statistics import NormalDist
 
 from opelint.facts.candidate import Evaluation
+from opelint.facts.interval import Interval
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
 from opelint.words import figure, quoted
@@ -66,15 +67,22 @@ def selected_by_reward(
 
 
 def _tilted_candidates(evidence: Evidence, min_z: float) -> list[Evaluation]:
-    if evidence.baseline or evidence.log.goal.denominator:
-        return []
     policies = [each for each in evidence.policies.values() if each.table.can_test_propensities]
     size = evidence.log.selection.event_size
+    if evidence.log.goal.denominator or not size:
+        return []
     chance = NormalDist().cdf(-min(min_z, 8)) / max(len(policies), 1)
     return [
         policy
         for policy in policies
         if policy.excess_weight_z > -NormalDist().inv_cdf(chance)
-        and (policy.goal.lift.low if size > 0 else policy.goal.lift.high) * size > 0
-        and MIN_TILT < (policy.weights.mean - 1) * size / policy.goal.lift.estimate < MAX_TILT
+        and (gain := _over_logger(evidence, policy).scaled(1 / size)).low > 0
+        and MIN_TILT < (policy.weights.mean - 1) / gain.estimate < MAX_TILT
     ]
+
+
+def _over_logger(evidence: Evidence, policy: Evaluation) -> Interval:
+    if evidence.baseline is None:
+        return policy.goal.lift
+    value, logged = policy.goal.value, evidence.log.mean_reward
+    return Interval(value.estimate - logged, value.low - logged, value.high - logged)

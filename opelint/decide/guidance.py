@@ -43,10 +43,12 @@ def assumptions(evidence: Evidence, policies: Sequence[Candidate]) -> Iterator[A
             verb = "was" if len(unrecorded) == 1 else "were"
             which = f"{quoted((policy.name for policy in unrecorded), most=3)} {verb} not"
         yield Assumption(f"{which} trained or chosen on this log.", "trained_on")
-    if log.filled_rewards:
-        yield Assumption(
-            f"--missing-reward is right for the {count(log.filled_rewards, 'row')} that it filled."
-        )
+    for name, metric in log.metrics.items():
+        if metric.filled:
+            rows = count(metric.filled, "row")
+            yield Assumption(
+                f"--missing-reward is right for the {rows} of '{name}' that it filled."
+            )
     yield from map(Assumption, evidence.assumes)
     if policies:
         yield Assumption("The A/B test will meet the same users and items as the log did.")

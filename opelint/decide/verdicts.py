@@ -84,10 +84,12 @@ class Judge:
         return replace(candidate, reason=reason, next_step=next_step)
 
     def _results(self, policy: Evaluation) -> dict[str, MetricResult]:
-        goal_is_weak = policy.goal.verdict == "untrusted"
+        """A fault in one metric does not lift a guardrail that its other rows show to be broken."""
+        if policy.goal.verdict == "untrusted" or self.errors(policy.name):
+            return {metric: result.distrusted() for metric, result in policy.results.items()}
         return {
-            metric: result.distrusted()
-            if goal_is_weak or self.errors(policy.name, metric)
+            metric: result.distrusted(stays_broken=True)
+            if self.errors(policy.name, metric)
             else result
             for metric, result in policy.results.items()
         }

@@ -47,8 +47,11 @@ def lifts(
 
     down, up = (effect * part / mean.weight for part in _largest_parts(mean, scale))
     estimate = mean.estimate - baseline.estimate
-    low = estimate - allowance.below - reach(down, up)
-    high = estimate + allowance.above + reach(up, down)
+    below, above = reach(down, up), reach(up, down)
+    if scale.is_ratio:
+        own, other = mean.fieller(z), baseline.fieller(z)
+        below, above = below * np.maximum(own[0], other[1]), above * np.maximum(own[1], other[0])
+    low, high = estimate - allowance.below - below, estimate + allowance.above + above
     turned = Orientation(0.0, scale.orientation.sign)
     return [turned.interval(*each) for each in np.transpose([estimate, low, high]).tolist()]
 

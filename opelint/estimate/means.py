@@ -11,6 +11,8 @@ from opelint.estimate.terms import LOGGER, Combination, Term, TermTable
 WEIGHT, REWARD, RAW_WEIGHT = "weight", "reward", "raw weight"
 """w·u·b, w·u·x, and w alone: `u` is the row weight, `x` the oriented reward or numerator, and
 `b` the denominator, which is 1 for a plain mean."""
+LOST = "lost"
+"""w·u in the rows that lack the metric."""
 RESIDUAL = "residual"
 """w·e, for the value of a ratio."""
 ROWS, DISTANCE = "rows", "distance"
@@ -19,6 +21,8 @@ ABOVE, BELOW = "above", "below"
 """The positive and the negative part of its residual `e = u·(x − mean)`."""
 WEIGHT_DIFFERENCE, DIFFERENCE = "weight difference", "difference"
 """`v = w − w_baseline`, and `v·e`, which is a row's part in the lift."""
+MAX_DENOMINATOR_ERROR = 0.9
+"""At 1, Fieller's interval has no end."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,22 @@ class WeightedMean:
     def efficiency(self) -> Floats:
         """Its effective size, against the logger's."""
         return self.effective_size / self.of(LOGGER).effective_size
+
+    @property
+    def lost_share(self) -> Floats:
+        """The share of the policy's weight that is in rows without a value of the metric."""
+        lost = self.term(LOST)
+        return (
+            self.table.total(lost) / self.of(LOGGER).rows
+            if lost in self.table.sums
+            else 0 * self.weight
+        )
+
+    def fieller(self, z: Floats | float) -> tuple[Floats, Floats]:
+        """Factors on a ratio's errors, down and up: a denominator that is too small moves it most."""
+        error = np.sqrt(self.design_effect * np.maximum(1 / self.effective_size - 1 / self.rows, 0))
+        factor = 1 / (1 - np.minimum(z * error, MAX_DENOMINATOR_ERROR))
+        return np.where(self.estimate < 0, factor, 1), np.where(self.estimate < 0, 1, factor)
 
     def typical(self, kind: str) -> Floats:
         """Σt²/Σt: the size of the values that make up a positive term's sum."""

@@ -78,8 +78,9 @@ def _ratio_ends(
     up = np.max([table.highest[residual], heaviest * logged.typical(ABOVE), unseen], axis=0)
     down, up = effect * down / mean.weight, effect * up / mean.weight
     variance = table.variance(mean.error()) + extra_variance
-    low = mean.estimate + ndtri(below) * np.sqrt(variance + down**2)
-    return low, mean.estimate + up - ndtri(above) * np.sqrt(variance + up**2)
+    lower, higher = mean.fieller(-ndtri(ALPHA))
+    low = mean.estimate + lower * ndtri(below) * np.sqrt(variance + down**2)
+    return low, mean.estimate + up - higher * ndtri(above) * np.sqrt(variance + up**2)
 
 
 def imagined_reward(mean: WeightedMean, scale: RewardScale) -> Floats:

@@ -10,6 +10,7 @@ from opelint.estimate.means import (
     BELOW,
     DIFFERENCE,
     DISTANCE,
+    LOST,
     RAW_WEIGHT,
     RESIDUAL,
     REWARD,
@@ -67,6 +68,8 @@ class MetricTerms:
     def add_candidate(self, policy: Weighed) -> None:
         if policy.name != self._rows.setup.baseline:
             self.add_mean(policy.name, policy.w, policy.weight)
+        if self._values.known is not self._rows.batch.ones:
+            self.add_sums(policy.name, {LOST: policy.weight * (1 - self._values.known)})
         v = policy.w - self._baseline_w
         for name, residual in self._residuals.items():
             self._add_extremes(name, policy.name, {WEIGHT_DIFFERENCE: v, DIFFERENCE: v * residual})

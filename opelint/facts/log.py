@@ -118,6 +118,11 @@ class MetricFacts:
     rewards: Rewards = field(repr=False)
     """For a ratio, these are of its numerator."""
     missing: FaultyRows = field(repr=False)
+    missing_share: float = field(repr=False)
+    """The largest share that those rows hold of the rows, or of any policy's weight."""
+    filled: int = field(repr=False)
+    """The empty values that `--missing-reward` filled."""
+    mean_denominator: float = field(repr=False)
     drift: Drift | None = field(repr=False)
 
 

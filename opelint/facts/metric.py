@@ -54,14 +54,22 @@ class MetricResult:
         result = cls(
             verdict, guardrail, overlap, value, lift, relative, expected_events, baseline_value
         )
-        return result.distrusted() if verdict == "untrusted" else result
+        if verdict != "untrusted":
+            return result
+        # Events that are rare under the logger may be plain to see in the candidate's own rows.
+        apart = Interval(
+            lift.estimate, value.low - baseline_value.high, value.high - baseline_value.low
+        )
+        harmed = guardrail and _guardrail(metric, apart, baseline_value) == "broken"
+        return replace(result, guardrail="broken" if harmed else guardrail).distrusted(bool(harmed))
 
-    def distrusted(self) -> Self:
-        """An untrusted lift has no ends."""
+    def distrusted(self, stays_broken: bool = False) -> Self:
+        """An untrusted lift has no ends, and holds no guardrail."""
+        broken = stays_broken and self.guardrail == "broken"
         return replace(
             self,
             verdict="untrusted",
-            guardrail=self.guardrail and "unproven",
+            guardrail="broken" if broken else self.guardrail and "unproven",
             lift=Interval(self.lift.estimate),
             relative_lift=Interval(self.relative_lift.estimate),
         )

@@ -103,7 +103,7 @@ def _names_and_columns(table: Table, log: Log, key: Sequence[str]) -> tuple[list
         return _stacked_names(table, policy), False
     if probability is None:
         spare = list(find_join(table, log, special, key).unused)
-        others = set(map(plain, (*_NOT_POLICIES, *log.roles.values(), *log.measured)))
+        others = set(map(plain, (*_NOT_POLICIES, *log.roles.values())))
         spare = [name for name in spare if plain(name) not in others]
         if numeric := numeric_columns(table, spare, min_share=0.5):
             return numeric, True

@@ -124,7 +124,7 @@ class Linter:
             message=f"{problem.message} {problem.remedy}",
             remedy=problem.remedy,
             rows=list(problem.rows),
-            metric=metric,
+            metric=problem.metric or metric,
             sweeping=problem.sweeping,
             softened=(usual, severity) == ("error", "warning"),
         )

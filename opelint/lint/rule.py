@@ -62,6 +62,8 @@ class Problem:
     """Where it differs from the rule's usual one."""
     policy: str | None = None
     """Where a rule about the whole log blames one candidate."""
+    metric: str | None = None
+    """Where a rule about all metrics blames one."""
     sweeping: bool = True
     """Whether it is large enough to explain other findings."""
 

@@ -92,6 +92,7 @@ def _measure_metric(passes: Passes, metric: Metric) -> MetricFacts:
     profile, sums = passes.profile.metrics[name], passes.summary.of(RewardSums, name)
     rewards = sums.describe(passes.scales[name], profile, passes.setup.metrics[name])
     variance = rewards.std**2 * logger.mean.design_effect.item()
+    lost = (passes.mean(policy, metric=name).lost_share.item() for policy in passes.tables)
     return MetricFacts(
         metric=metric,
         value=logger.values()[0],
@@ -99,6 +100,9 @@ def _measure_metric(passes: Passes, metric: Metric) -> MetricFacts:
         is_goal=metric == passes.log.goal,
         rewards=rewards,
         missing=profile.missing,
+        missing_share=max([profile.missing.count / passes.profile.rows, *lost]),
+        filled=profile.filled,
+        mean_denominator=float(np.float64(profile.denominator) / profile.moments.weight),
         drift=drift(profile.hours, variance) if profile.hours else None,
     )
 

@@ -8,7 +8,7 @@ import opelint
 from opelint import OpelintError
 from tests.logs import BETTER, LOGGER, WORSE, finding, policies, sound_log, spoil
 
-BAIT, SAFE = [0.1, 0.1, 0.1, 0.1, 0.5, 0.1], [0.18, 0.15, 0.15, 0.4, 0.08, 0.04]
+BAIT, SAFE = [0.1, 0.1, 0.1, 0.1, 0.5, 0.1], [0.17, 0.15, 0.15, 0.4, 0.09, 0.04]
 TABLE = policies(bait=BAIT, safe=SAFE)
 
 
@@ -167,3 +167,37 @@ def test_hillstroms_trial_gives_its_published_means(data):
         [0.106167, 0.005726, 0.652789, 114.0027], rel=5e-5
     )
     assert [each.verdict for each in mens.metrics.values()] == ["better", "better", "inconclusive"]
+
+
+def rare_action_log(rows=200_000):
+    """The candidate always takes an action that the logger gives one row in a thousand."""
+    return sound_log(rows, [0.999, 0.001], [0.1, 0.5]), policies(new=[0, 1])
+
+
+def test_holes_in_the_candidates_own_rows_hold_no_guardrail():
+    log, table = rare_action_log()
+    timed_out = (pl.col("action") == 1) & (pl.int_range(pl.len()) % 8 == 0)
+    log = log.with_columns(
+        latency=pl.when(~timed_out).then(100.0 - 5 * pl.col("action") + pl.int_range(pl.len()) % 7)
+    )
+    report = checked(log, table, guardrail="-latency:5%")
+    assert report.policies["new"].metrics["latency"].guardrail == "unproven"
+    assert finding(report, "LOG002").severity == "error"
+
+
+def test_harm_that_is_rare_under_the_logger_still_breaks_a_guardrail():
+    log, table = rare_action_log()
+    chance = np.where(log["action"] == 1, 0.5, 0.002)
+    log = log.with_columns(unsubscribe=np.random.default_rng(3).random(len(log)) < chance)
+    report = checked(log, table, guardrail="-unsubscribe")
+    assert (report.decision.recommended, finding(report, "DEC004").metric) == (None, "unsubscribe")
+
+
+def test_holes_do_not_lift_a_broken_guardrail():
+    report = checked(spoil(LOG, "revenue", range(400), None), policy="bait", guardrail="revenue")
+    assert report.policies["bait"].guardrails("broken") == ["revenue"]
+
+
+def test_a_ratio_with_no_positive_denominator_is_an_error():
+    report = checked(LOG.with_columns(net=-pl.col("click")), reward="revenue/net")
+    assert "has no meaning" in finding(report, "LOG007").message
