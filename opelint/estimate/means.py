@@ -67,7 +67,7 @@ class WeightedMean:
         )
 
     def fieller(self, z: Floats | float) -> tuple[Floats, Floats]:
-        """Factors on a ratio's errors, down and up: a denominator that is too small moves it most."""
+        """Factors on a ratio's errors, down and up: too small a denominator moves it most."""
         error = np.sqrt(self.design_effect * np.maximum(1 / self.effective_size - 1 / self.rows, 0))
         factor = 1 / (1 - np.minimum(z * error, MAX_DENOMINATOR_ERROR))
         return np.where(self.estimate < 0, factor, 1), np.where(self.estimate < 0, 1, factor)

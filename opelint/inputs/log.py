@@ -29,6 +29,8 @@ class Log:
     metrics: tuple[Metric, ...]
     """The goal first. The role "reward" is its column, or its numerator."""
     missing_reward: float | None = None
+    has_propensities: bool = True
+    """If not, the role holds 1 in every row, until a logger or a position bias stands in."""
     notes: tuple[str, ...] = ()
     """Sentences about the roles that every report must carry."""
 

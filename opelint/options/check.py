@@ -17,6 +17,7 @@ MAX_METRICS = 32
 
 QUESTION = "Question"
 CANDIDATES = "Candidates"
+SLATES = "Slates"
 MODEL = "Reward model"
 ESTIMATES = "Estimates"
 RULES = "Rules"
@@ -103,6 +104,24 @@ class CandidateOptions(QuestionOptions):
         metavar="COLUMN",
     )
     uniform: bool = option(False, "Add the uniform policy.", panel=CANDIDATES)
+    choose: Sequence[str] = option(
+        (),
+        "How scores become choices: greedy (the default), epsilon:0.1 or softmax:0.5.",
+        panel=CANDIDATES,
+        metavar="[NAME=]RULE",
+    )
+    logger: str | None = option(
+        None,
+        "The policy of the files that wrote the log, or uniform.",
+        panel=CANDIDATES,
+        metavar="NAME",
+    )
+    slates: Literal["auto", "independent", "position", "cascade", "additive", "whole"] = option(
+        "auto", "How the slots of one event affect each other.", panel=SLATES
+    )
+    position_bias: Any = option(
+        None, "The chance that each position is seen.", panel=SLATES, metavar="1,0.6,0.3"
+    )
     key: Sequence[str] = option(
         (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
     )
