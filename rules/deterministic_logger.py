@@ -15,7 +15,7 @@ traffic through a randomised policy.
 from collections.abc import Iterator
 
 from opelint.lint.phrases import require_rows
-from opelint.lint.rule import Evidence, Problem, rule
+from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import count
 
 
@@ -23,17 +23,21 @@ from opelint.words import count
 def deterministic_logger(evidence: Evidence, *, max_share: float = 0.02) -> Iterator[Problem]:
     require_rows(evidence)
     log = evidence.log
+    if log.is_fixed_ranker:
+        raise NotRunError("a position bias stands in for exploration")
     certain = sum(bar.rows for bar in log.propensities.histogram if bar.low == 1)
     if certain == log.used_rows:
         yield Problem(
             f"Every propensity in column '{log.columns['propensity']}' is 1: it is a placeholder, "
             "or the logger is deterministic.",
-            "Log the true probability of each choice, and randomise a share of the traffic.",
+            "Log the true probability of each choice, and randomise a share of the traffic. For a "
+            "ranker, --position-bias can judge another order of the same items.",
         )
     elif certain > max_share * log.used_rows:
         yield Problem(
             f"The propensity is 1 in {certain:,} of {count(log.used_rows, 'row')}: a placeholder, "
             "or a fallback that never explores.",
-            "Log their true probabilities, or leave that traffic out of the evaluation.",
+            "If a second logger wrote them, name each row's with --logger-column and add both "
+            "to the policy files. Otherwise log their true probabilities, or leave them out.",
             severity="warning",
         )

@@ -25,6 +25,7 @@ from collections.abc import Iterator
 from opelint.facts.candidate import Evaluation
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
+from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, listing, percent
 
 
@@ -51,4 +52,14 @@ def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]
             " Either the logger avoids them in some contexts, or its propensities are too large, "
             "as floors, placeholder 1s, percentages and scores given as probabilities are."
         )
-    yield Problem(message, evidence.plans[policy.name])
+    log, remedy = evidence.log, evidence.plans[policy.name]
+    certain = sum(bar.rows for bar in log.propensities.histogram if bar.low == 1)
+    if log.is_fixed_ranker:
+        message = f"{share} of its exposure goes to items that the log does not show in that event."
+        remedy = "Let it order only the items that were shown, or let the logger explore."
+    elif PROPENSITY_TOLERANCE * log.used_rows < certain < log.used_rows and not log.logger:
+        remedy = (
+            "If the rows with a propensity of 1 are production's and the rest a random bucket, "
+            "name each row's logger with --logger-column, and add production to the policy files."
+        )
+    yield Problem(message, remedy)

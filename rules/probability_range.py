@@ -8,8 +8,8 @@ counts as 0.
 A ranking score in place of a probability makes the weights meaningless.
 
 ## What to do
-Give the probability with which the candidate would choose the action. For a ranker that always
-takes its top item, list only that item.
+Give the probability with which the candidate would choose the action. Give a model's scores in a
+column named `score`, and say with `--choose` how they become choices.
 """
 
 from collections.abc import Iterator
@@ -24,11 +24,22 @@ from opelint.words import count
 def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     faults = policy.table.faults
     if bad := faults.out_of_range:
+        if policy.form == "scores":
+            yield Problem(
+                f"The score is missing or infinite in {count(bad.count, 'row')} of "
+                f"{policy.source}: {first_rows(bad)}.",
+                "Give every entry a score, or leave out the items that are not on offer.",
+                bad.rows,
+            )
+            return
         span, remedy = faults.value_span, "Give every entry a probability; 0 is allowed."
         if span.low < 0 and span.high <= 0:
             remedy = "The values look like log-probabilities: take their exponential."
         elif span.low < 0 or span.high > 1.001:
-            remedy = "The values look like scores or percentages: make them probabilities."
+            remedy = (
+                "The values look like scores or percentages: make them probabilities, "
+                "or name the column 'score'."
+            )
         yield Problem(
             f"The probability is missing or outside [0, 1] in {count(bad.count, 'row')} of "
             f"{policy.source}: {first_rows(bad)}.",

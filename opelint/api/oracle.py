@@ -43,15 +43,17 @@ def consult_oracle(
     by_frequency = "row_weight" not in log.roles and _offers_every_action(profile)
     weighting = ByFrequency(cells) if by_frequency else PerAction(len(cells.positions) > 1)
     fitted = Fitted(MeanModel.fit(cells, profile.used_rows, cross_fit=False), {}, "")
-    setup = Setup.of(log, profile, duplicates, study.options, weighting, fitted)
-    passes = second_pass(engine, log, profile, duplicates, setup, tables)
+    judged = [name for table in tables for name in table.layout.names if name in measured]
+    reasons = {name: reason for name, reason in reasons.items() if name in measured}
+    setup = Setup.of(log, profile, duplicates, study.options, weighting, fitted, judged)
+    (passes,) = second_pass(engine, log, profile, duplicates, [setup], tables)
     facts, linter = measure_log(passes), Linter(Selection(study.options))
     linter.run("log", Evidence(facts, {}, study.model.facts, None))
     if errors := linter.errors_against(None):
         raise OpelintError(
             f"{log.name} cannot be the oracle. {errors[0].code}: {errors[0].message}"
         )
-    oracle = measure_candidates(passes, study.options)
+    oracle = measure_candidates([passes], study.options)
     oracle.pop(study.options.baseline or LOGGER, None)
     reasons.pop(study.options.baseline or LOGGER, None)
     reasons |= {name: why for name, found in oracle.items() if (why := _objection(found))}
@@ -61,10 +63,12 @@ def consult_oracle(
 
 def _require_uniform(log: Log, profile: Profile) -> None:
     propensity = pl.col("propensity")
-    ends = profile.sample.group_by("position").agg(low=propensity.min(), high=propensity.max())
+    ends = profile.propensities.sample.group_by("position").agg(
+        low=propensity.min(), high=propensity.max()
+    )
     uneven = ends.filter(pl.col("high") > (1 + PROPENSITY_TOLERANCE) * pl.col("low"))
     if uneven.height or not profile.used_rows:
-        span = profile.propensity_span
+        span = profile.propensities.span
         found = f"run from {figure(span.low)} to {figure(span.high)}" if span else "are unusable"
         raise OpelintError(
             f"{log.name} cannot be the oracle, since it is not uniformly randomised: its "
@@ -77,7 +81,7 @@ def _offers_every_action(profile: Profile) -> bool:
 
     Only then is a cell's frequency in the whole log also its chance in every context.
     """
-    cells, sample = profile.cells, profile.sample
+    cells, sample = profile.cells, profile.propensities.sample
     offered = np.bincount(cells.position).take(cells.positions.find(sample["position"].to_numpy()))
     return bool(
         np.allclose(offered * sample["propensity"].to_numpy(), 1, atol=PROPENSITY_TOLERANCE)

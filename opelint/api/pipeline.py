@@ -32,18 +32,21 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
     study = Study.open(logs, policies, options)
     # An empty sum divided by another is NaN, which is how statistics say "undefined".
     with start_engine(study.options) as engine, one_native_thread(), np.errstate(all="ignore"):
-        passes, model = study.run(engine)
-        log, measured = measure_log(passes), measure_candidates(passes, options)
+        all_passes, model = study.run(engine)
+        passes, log = all_passes[0], measure_log(all_passes[0])
+        measured = measure_candidates(all_passes, options)
         evaluations = {name: found.evaluation for name, found in measured.items()}
-        planners = {name: Planner(passes, log, policy) for name, policy in evaluations.items()}
+        planners = {
+            name: Planner(found.passes, log, found.evaluation) for name, found in measured.items()
+        }
         evidence = Evidence(
             log=log,
             policies=evaluations,
             model=measure_model(passes, model, log),
             oracle=consult_oracle(engine, study, passes.candidates, measured),
-            baseline=options.baseline,
+            baseline=study.options.baseline,
             plans={name: advice_for(planner) for name, planner in planners.items()},
-            assumes=passes.setup.weighting.assumes,
+            chose_weighting=passes.setup.is_automatic,
         )
         draws = {name: found.draws["snips"] for name, found in measured.items()}
 

@@ -1,28 +1,39 @@
 """Opening users' inputs, and running the passes over them."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opelint.diagnose.hidden_units import with_hidden_unit
-from opelint.engine.duplicates import find_duplicates
+from opelint.diagnose.slates import measure_slates
+from opelint.engine.duplicates import Duplicates, find_duplicates
 from opelint.engine.local import Engine
-from opelint.engine.profile import profile_log
+from opelint.engine.profile import Profile, profile_log
 from opelint.errors import OpelintError, suggest
 from opelint.estimate.setup import Setup
+from opelint.estimate.terms import LOGGER
 from opelint.facts.model import ModelFacts
 from opelint.inputs.columns import LISTS
 from opelint.inputs.implied import UNIFORM, logging_distribution, uniform_policy
 from opelint.inputs.keyed import KeyedTable, log_columns
 from opelint.inputs.log import Log, open_log
+from opelint.inputs.loggers import (
+    Loggers,
+    by_own_rows,
+    of_one_logger,
+    read_loggers,
+    require_described,
+)
 from opelint.inputs.metrics import with_further_metrics
 from opelint.inputs.policies import needs_uniform, open_policies
 from opelint.inputs.sources import Source
 from opelint.measure.passes import Passes, second_pass
 from opelint.models.choose import BATCH_ROWS, ModelChoice
+from opelint.models.training import Fitted
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.output import check_outputs
-from opelint.weighting.per_action import PerAction
+from opelint.weighting.choose import weightings_for
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Study:
 
     log: Log
     candidates: list[KeyedTable]
+    loggers: Loggers
     model: ModelChoice
     oracle_log: Log | None
     options: CheckOptions
@@ -42,20 +54,32 @@ class Study:
         log = open_log(logs, options)
         log = replace(log, metrics=with_further_metrics(log.goal, log.table, options))
         log = with_hidden_unit(log, options)
-        candidates, model = open_policies(policies, log, options), ModelChoice(log, options)
+        loggers = read_loggers(log, options)
+        options = replace(options, baseline=options.baseline or loggers.latest)
+        candidates = open_policies(policies, log, options, loggers.shares)
+        described = {UNIFORM, *(name for table in candidates for name in table.layout.names)}
+        require_described(log, loggers, described)
+        if (baseline := options.baseline) and baseline not in described:
+            candidates.append(by_own_rows(log, baseline, loggers.shares[baseline]))
+        model = ModelChoice(log, options)
         batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
         oracle = None
         if options.oracle is not None:
-            oracle = with_hidden_unit(open_log(options.oracle, options, "the random log"), options)
-        study = cls(log, candidates, model, oracle, replace(options, batch_rows=batch_rows))
+            oracle = with_hidden_unit(
+                open_log(options.oracle, of_one_logger(options), "the random log"), options
+            )
+        study = cls(
+            log, candidates, loggers, model, oracle, replace(options, batch_rows=batch_rows)
+        )
         study._check_options()
         return study
 
     def _check_options(self) -> None:
         options = self.options
         names = [name for table in self.candidates for name in table.layout.names]
-        if not {*names, *[UNIFORM] * options.uniform} - {options.baseline}:
-            given = options.require_better, self.oracle_log, options.baseline
+        if not {*names, *[UNIFORM] * options.uniform} - {options.baseline, *self.loggers.shares}:
+            asked_baseline = options.baseline not in (None, self.loggers.latest)
+            given = options.require_better, self.oracle_log, asked_baseline
             for flag, value in zip(
                 ("--require-better", "--oracle", "--baseline"), given, strict=True
             ):
@@ -77,23 +101,46 @@ class Study:
         tables += [self.oracle_log.table] if self.oracle_log else []
         return [path for table in (*tables, *self.model.tables) for path in table.paths]
 
-    def run(self, engine: Engine) -> tuple[Passes, ModelFacts]:
-        """Profile the log, fit the reward model, and summarise."""
+    def run(self, engine: Engine) -> tuple[list[Passes], ModelFacts]:
+        """Profile the log, fit the reward model, and summarise under each weighting."""
         log, options, facts = self.log, self.options, self.model.facts
         beside = [table for table in (self.model.predictions, logging_distribution(log)) if table]
         later = log_columns([*self.candidates, *beside]) | self.model.columns(log)
         later |= {role: log.column(role) for role in LISTS if role in log.roles}
         profile = profile_log(engine, log, options.by, later)
-        candidates = list(self.candidates)
-        if needs_uniform(candidates, options):
-            candidates.append(uniform_policy(log, profile.cells.action_labels()))
-        fitted = self.model.fit(engine, log, profile, candidates) if candidates else None
-        weighting = PerAction(has_slots=len(profile.cells.positions) > 1)
+        tables = list(self.candidates)
+        if needs_uniform(tables, options, self.loggers.shares):
+            tables.append(uniform_policy(log, profile.cells.action_labels()))
+        fitted = self.model.fit(engine, log, profile, tables) if tables else None
         duplicates = find_duplicates(engine, log)
-        setup = Setup.of(
-            log, profile, duplicates, options, weighting, fitted, facts.chosen, options.baseline
-        )
-        passes = second_pass(
-            engine, log, profile, duplicates, setup, candidates, beside, options.by
-        )
+        setups = self._setups(profile, duplicates, tables, fitted)
+        passes = second_pass(engine, log, profile, duplicates, setups, tables, beside, options.by)
         return passes, replace(facts, description=fitted.description) if fitted else facts
+
+    def _setups(
+        self,
+        profile: Profile,
+        duplicates: Duplicates,
+        tables: Sequence[KeyedTable],
+        fitted: Fitted | None,
+    ) -> list[Setup]:
+        log, options, shares = self.log, self.options, self.loggers.shares
+        layouts = {name: table.layout for table in tables for name in table.layout.names}
+        asked_for = {options.baseline, *[UNIFORM] * options.uniform}
+        judged = [name for name in layouts if name not in shares or name in asked_for]
+        if not all(name in layouts and not layouts[name].own_share for name in shares):
+            shares = {}
+        slates = measure_slates(profile, log.has_propensities)
+        weightings = weightings_for(
+            log, profile, slates, [layouts[name] for name in shares], options
+        )
+        setup = replace(
+            Setup.of(log, profile, duplicates, options, weightings[0], fitted, judged),
+            baseline=options.baseline or LOGGER,
+            grade_model=self.model.facts.chosen,
+            has_whole_events=bool(tables) and any(each.needs_whole_events for each in weightings),
+            is_automatic=options.slates == "auto" and options.position_bias is None,
+            slates=slates,
+            loggers=shares,
+        )
+        return [replace(setup, weighting=weighting) for weighting in weightings]

@@ -49,6 +49,8 @@ def assumptions(evidence: Evidence, policies: Sequence[Candidate]) -> Iterator[A
             yield Assumption(
                 f"--missing-reward is right for the {rows} of '{name}' that it filled."
             )
-    yield from map(Assumption, evidence.assumes)
+    for text in dict.fromkeys(text for policy in policies for text in policy.assumes):
+        names = [policy.name for policy in policies if text in policy.assumes]
+        yield Assumption(text if len(names) == len(policies) else f"For {quoted(names, 3)}: {text}")
     if policies:
         yield Assumption("The A/B test will meet the same users and items as the log did.")

@@ -25,7 +25,22 @@ def coarseness(sample: pl.DataFrame, cells: Cells) -> Coarseness:
     hundredths = 0
     if _in_hundredths(propensity[:_GLANCE]) and _in_hundredths(propensity):
         hundredths = int(np.count_nonzero(np.bincount(np.rint(100 * propensity).astype(np.int64))))
-    return Coarseness(hundredths, int(tied.sum()), tied_actions, probe_mean, evidence)
+    return Coarseness(
+        hundredths,
+        int(tied.sum()),
+        tied_actions,
+        _branches(propensity, cells),
+        probe_mean,
+        evidence,
+    )
+
+
+def _branches(propensity: Floats, cells: Cells) -> tuple[float, float] | None:
+    """1 − ε and ε/K, where the greedy action's own probability is their sum."""
+    low, high, actions = propensity.min(), propensity.max(), len(cells.actions)
+    two_values = high > low and np.isin(propensity, (low, high)).all()
+    # Rounding can take a few percent off the smaller one, so only an exact fit counts.
+    return (high, low) if two_values and abs((1 - high) / low - actions) < 0.01 else None
 
 
 def _in_hundredths(values: Floats) -> bool:

@@ -67,8 +67,9 @@ def contributions(mean: WeightedMean, cells: Cells, orientation: Orientation) ->
 
 
 def _share_of_position(mean: WeightedMean, cells: Cells) -> Floats:
-    at_position = scatter(cells.position, mean.weight, len(cells.positions))
-    return mean.weight / at_position.take(cells.position)
+    weight = mean.table.total(mean.weights())
+    at_position = scatter(cells.position, weight, len(cells.positions))
+    return weight / at_position.take(cells.position)
 
 
 def _largest(values: Floats) -> list[int]:

@@ -11,6 +11,7 @@ from opelint.engine.batch import Batch
 from opelint.engine.index import ABSENT
 from opelint.estimate.rows import Rows, Weighed
 from opelint.merging import Mergeable
+from opelint.policies.choices import Located
 
 INCOMPLETE = "incomplete"
 """Rows that were left out although their propensity is sound."""
@@ -45,7 +46,9 @@ class FaultyWeight(Mergeable):
         faulty = rows.shared(_kept_with_faults)
         held = {fault: float(policy.weight[at].sum()) for fault, at in faulty.items()}
         if lost := rows.shared(_incomplete):
-            probability = choices.lookup.choices(lost)[choices.index].probability
+            probability = choices.at(
+                Located(choices.lookup, lost, rows.setup.cells.slots)
+            ).probability
             held[INCOMPLETE] = _weighted_sum(rows, lost, probability / lost.propensity)
         return cls(held)
 

@@ -78,14 +78,14 @@ class PropensityErrors:
 def _saved_propensity(probe: WeightedMean) -> Floats:
     """In each bucket. `probe` has the weights 1/propensity."""
     sums = probe.table.sums
-    return sums[probe.of(LOGGER).term(WEIGHT)] / sums[probe.term(WEIGHT)]
+    return sums[probe.of(LOGGER).term(WEIGHT)] / sums[probe.weights()]
 
 
 def propensity_errors(
     probe: WeightedMean, cells: Cells, excess: CellExcess, rounding: Rounding
 ) -> PropensityErrors:
     """`probe` has the weights 1/propensity, by cell."""
-    inverse, propensity = probe.table.sums[probe.term(WEIGHT)], _saved_propensity(probe)
+    inverse, propensity = probe.table.sums[probe.weights()], _saved_propensity(probe)
     rounded = rounding.relative_error(propensity)
     # Each bucket's share of the contexts, in the cells whose frequencies are known.
     position_rows = scatter(cells.position, probe.of(LOGGER).weight, len(cells.positions))

@@ -38,10 +38,11 @@ class RewardSums(Mergeable):
         return RewardScale(
             setup.orientation,
             setup.oriented_median,
-            ceiling=(extent or 1.0) if two_valued and not is_ratio else math.inf,
+            ceiling=(extent or 1.0) if two_valued and setup.is_bounded else math.inf,
             tail=reward_tail(self.tail, profile.moments, distance.item(), setup.rows),
             rows=setup.rows,
             is_ratio=is_ratio,
+            is_bounded=setup.is_bounded,
         )
 
     def describe(self, scale: RewardScale, profile: MetricProfile, setup: MetricSetup) -> Rewards:

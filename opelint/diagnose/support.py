@@ -14,6 +14,7 @@ from opelint.estimate.terms import LOGGER
 from opelint.estimate.value import Allowance
 from opelint.facts.grades import MIN_MEAN_WEIGHT
 from opelint.policies.expectation import Scores
+from opelint.policies.logger import Mixture
 from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
 
 DEFICIT_ERRORS = 3
@@ -45,14 +46,20 @@ class Support:
 def support_columns(policy: Weighed) -> Iterator[tuple[str, Floats]]:
     """The policy's probability of what the logger could, or could not, have done in each row."""
     rows, choices = policy.rows, policy.choices
+    weighting = rows.setup.weighting
+    if not weighting.averages_one or choices.lookup.layout.own_share:
+        return
     if (on_unseen := rows.tables.on_unseen.get(policy.name)) is not None:
         yield ON_UNSEEN, rows.u * on_unseen.take(choices.context)
+    if weighting.needs_whole_events:
+        # The rest is known slot by slot, which says nothing of whole slates.
+        return
     if (certain := rows.shared(_certain_rows)).any():
         yield AGAINST_CERTAINTY, (rows.u - policy.weight) * certain
     if (possible := rows.shared(_possible_actions)) and choices.lookup.layout.has_action:
         known = np.where(possible.state == ABSENT, np.nan, rows.u)
         if ABSENT not in possible.state:
-            known *= choices.expected(rows.batch, possible)
+            known *= choices.expected(possible)
         yield SUPPORTED, known
 
 
@@ -62,6 +69,8 @@ def _certain_rows(rows: Rows) -> Bools:
 
 def _possible_actions(rows: Rows) -> Scores | None:
     """As a model that predicts 1 for each action that the logger could have taken."""
+    if isinstance(rows.logger, Mixture):
+        return rows.logger.possible_actions()
     return rows.tables.logger.scores(rows.batch) if rows.tables.logger else None
 
 

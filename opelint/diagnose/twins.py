@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from opelint.estimate.means import WEIGHT, WeightedMean
+from opelint.estimate.means import WeightedMean
 
 
 def find_twins(means: Sequence[WeightedMean]) -> dict[str, str]:
@@ -15,7 +15,7 @@ def find_twins(means: Sequence[WeightedMean]) -> dict[str, str]:
     Buckets are random sets of rows, so equal sums in all of them mean equal weights.
     """
     sizes = {mean.policy: mean.effective_size.item() for mean in means}
-    weights = {mean.policy: mean.table.sums[mean.term(WEIGHT)] for mean in means}
+    weights = {mean.policy: mean.table.sums[mean.weights()] for mean in means}
     return {
         other.policy: one.policy
         for one, other in reversed(list(combinations(means, 2)))

@@ -12,7 +12,7 @@ from opelint.engine.bins import PROPENSITY_BINS, WEIGHT_BINS, Bins
 from opelint.engine.grouping import Grouping
 from opelint.engine.profile import EXACT_ROWS
 from opelint.engine.sketches import Largest
-from opelint.estimate.means import WEIGHT, WeightedMean
+from opelint.estimate.means import WeightedMean
 from opelint.estimate.rows import Rows, Weighed
 from opelint.estimate.setup import WHOLE
 from opelint.facts.candidate import WeightedRow, Weights
@@ -51,7 +51,8 @@ class WeightDistribution(Mergeable):
         return cls(WEIGHT_BINS.count(weight), squares, largest, _heavy_rows(policy, largest))
 
     def describe(self, mean: WeightedMean) -> Weights:
-        table, term, total = mean.table, mean.term(WEIGHT), mean.weight[0]
+        table, term = mean.table, mean.weights()
+        total = table.total(term)[0]
         rows, largest = int(mean.rows[0]), np.sort(self.largest.values)
         average, zeros = total / mean.rows[0], int(self.counts[0])
         bars = histogram(WEIGHT_BINS, np.append(0, self.counts[1:]))

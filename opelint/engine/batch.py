@@ -1,6 +1,6 @@
 """A stretch of the log as NumPy arrays."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -68,6 +68,12 @@ class Batch:
 
     def labels(self, column: str, at: Ints) -> pl.Series:
         return id_labels(self.frame[column].gather(at))
+
+    def with_values(self, codes: Mapping[str, Ints], numbers: Mapping[str, Floats]) -> "Batch":
+        """The same rows, with other values in some columns."""
+        other = Batch(self.frame, self.missing_reward, self._hasher)
+        other._codes, other._arrays = self._codes | dict(codes), self._arrays | dict(numbers)
+        return other
 
     def where(self, wanted: Bools) -> "Batch":
         if wanted.all():

@@ -7,6 +7,7 @@ import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.engine.batch import FOLDS, Batch
+from opelint.engine.events import Slots
 from opelint.engine.index import Index, pair
 from opelint.engine.sketches import Tally, scatter
 
@@ -55,6 +56,10 @@ class Cells:
     def commonest(self) -> Ints:
         """The cells, from the one with most rows down."""
         return np.argsort(-self.weight, kind="stable")
+
+    @cached_property
+    def slots(self) -> Slots:
+        return Slots(self.positions.keys)
 
     def position_weight(self) -> Floats:
         """For each cell, the weight of all rows at its position."""

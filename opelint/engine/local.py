@@ -1,7 +1,8 @@
 """Running a step over every batch of a scan, on the threads of this process."""
 
+import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import polars as pl
 
 from opelint import progress
 from opelint.engine.cache import Cache, no_room, parsed_columns
+from opelint.engine.index import Index
 from opelint.engine.threads import one_native_thread, thread_count
 from opelint.inputs.hashing import combine, mix
 from opelint.inputs.ids import id_codes
@@ -40,7 +42,10 @@ class Streamer:
     threads: int | None
     on_rows: Callable[[int], None] | None = None
 
-    def fold(self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T]) -> T | None:
+    def fold(
+        self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T], together: str | None = None
+    ) -> T | None:
+        """Rows with one value of `together` share a batch, for which the frame is held whole."""
         threads = thread_count(self.threads)
         # Freeing one large block teaches glibc to keep freed memory for the next batch's arrays,
         # which it would otherwise return to the system and fault in again, page by page.
@@ -49,7 +54,7 @@ class Streamer:
         running: deque[Future[T]] = deque()
         reading_ahead = pl.Config(streaming_chunk_size=READ_AHEAD_ROWS)
         with one_native_thread(), reading_ahead, ThreadPoolExecutor(threads) as pool:
-            for batch in frame.collect_batches(chunk_size=self.batch_rows):
+            for batch in self._batches(frame, together):
                 running.append(pool.submit(_number_and_step, step, batch, first))
                 first += batch.height
                 if self.on_rows:
@@ -57,6 +62,17 @@ class Streamer:
                 if len(running) > threads:
                     total = merge(total, running.popleft().result())
             return reduce(merge, (future.result() for future in running), total)
+
+    def _batches(self, frame: pl.LazyFrame, together: str | None) -> Iterable[pl.DataFrame]:
+        if together is None:
+            return frame.collect_batches(chunk_size=self.batch_rows)
+        rows = frame.collect()
+        # Events are numbered as they first occur, so a batch holds neighbours.
+        _, number = Index.of(key_codes(rows, [together]).to_numpy())
+        batch = number * math.ceil(len(rows) / self.batch_rows) // (number.max(initial=0) + 1)
+        return rows.with_columns(pl.Series(PARTITION, batch)).partition_by(
+            PARTITION, include_key=False
+        )
 
 
 class Engine:

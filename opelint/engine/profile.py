@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from opelint.arrays import Floats, Ints
+from opelint.arrays import Bools, Floats, Hashes, Ints
 from opelint.engine.batch import UNITS, Batch
 from opelint.engine.bins import PROPENSITY_BINS
 from opelint.engine.cache import Cache, parsed_columns
@@ -18,6 +19,7 @@ from opelint.engine.sketches import Distinct, Tally, stacked
 from opelint.errors import OpelintError
 from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.columns import REQUIRED, require
+from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log, no_rows
 from opelint.inputs.scan import Scan
@@ -37,6 +39,22 @@ MIN_USABLE = 0.999
 
 
 @dataclass
+class PropensityProfile(Mergeable):
+    span: Span
+    total: float
+    counts: Floats
+    """The rows in each of `PROPENSITY_BINS`."""
+    sample: pl.DataFrame = merged_by(stacked)
+    """Of the same rows as the reward's."""
+
+    @classmethod
+    def of(cls, batch: Batch, size: int) -> Self:
+        """`size` is that of the whole log, rounded up."""
+        values, sample = batch.propensity, _sample(batch, EXACT_ROWS / size)
+        return cls(Span.of(values), float(values.sum()), PROPENSITY_BINS.count(values), sample)
+
+
+@dataclass
 class Profile(Mergeable):
     """`rows`, `faults` and `bad_propensity` count every row; the rest only the usable ones."""
 
@@ -46,17 +64,16 @@ class Profile(Mergeable):
     bad_propensity: Span
     metrics: dict[str, MetricProfile]
     """By name, with the reward first."""
-    propensity_span: Span
-    propensity_sum: float
-    propensity_counts: Floats
     row_weight_span: Span
     time_span: Span
+    propensities: PropensityProfile
     units: Distinct
     cell_tally: Tally
     empty_roles: set[str] = merged_by(set.intersection)
-    sample: pl.DataFrame = merged_by(stacked)
     unit_sample: pl.DataFrame = merged_by(stacked)
     """All rows of some units."""
+    event_sample: pl.DataFrame = merged_by(stacked)
+    """All rows of some events, if those can have several."""
     unit_labels: pl.DataFrame = merged_by(stacked)
     """The unit of some rows, as the log spells it."""
     first_rewards: Floats = merged_by(np.append)
@@ -83,8 +100,7 @@ def profile_log(
     extra |= parsed_columns(Scan(log.table, later or {}))
     scan = log.scan(["timestamp", "served_action"], extra)
     cache = None if later is None else engine.cache_for(scan)
-    # Rounding up keeps the samples the same when `height` counts a few empty rows.
-    size = 1 << max(engine.height(log.table) - 1, 0).bit_length()
+    size = rounded_up(engine.height(log.table))
     step = partial(
         _profile,
         missing_reward=log.missing_reward,
@@ -97,6 +113,11 @@ def profile_log(
         raise no_rows(log.table)
     _limit_segments(len(profile.reward.segments or ()), by)
     return profile
+
+
+def rounded_up(rows: int) -> int:
+    """To a power of two, which keeps the samples the same when a few empty rows are counted."""
+    return 1 << max(rows - 1, 0).bit_length()
 
 
 def require_usable(log: Log, profile: Profile) -> None:
@@ -137,7 +158,7 @@ def _profile(
     if cache:
         cache.keep(everything)
     batch = everything.usable()
-    reward, propensity, weights = batch.reward, batch.propensity, batch.row_weight
+    reward, weights = batch.reward, batch.row_weight
     bad_propensity = everything.propensity[everything.defects().get("propensity", slice(0))]
     profile = Profile(
         rows=len(everything),
@@ -149,16 +170,14 @@ def _profile(
             for name, columns in metrics.items()
         },
         time_span=_time_span(batch),
-        propensity_span=Span.of(propensity),
-        propensity_sum=float(propensity.sum()),
-        propensity_counts=PROPENSITY_BINS.count(propensity),
+        propensities=PropensityProfile.of(batch, size),
         row_weight_span=Span.of(weights),
         units=Distinct.of(batch.unit, BUCKETS + 1),
         cell_tally=tally_cells(batch, weights),
         empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
-        sample=_sample(batch, EXACT_ROWS / size),
         unit_sample=_unit_sample(batch, UNIT_SAMPLE_ROWS / size),
         first_rewards=reward[: batch.row.searchsorted(UNIT_SAMPLE_ROWS)].copy(),
+        event_sample=_event_sample(batch, EXACT_ROWS / size),
         unit_labels=_unit_labels(batch, LABELLED_ROWS / size),
     )
     _limit_segments(len(profile.reward.segments or ()), by)
@@ -207,8 +226,28 @@ def _sample(batch: Batch, share: float) -> pl.DataFrame:
 
 
 def _unit_sample(batch: Batch, share: float) -> pl.DataFrame:
-    chosen = np.flatnonzero(batch.unit <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
+    chosen = np.flatnonzero(_smallest(batch.unit, share))
     return pl.DataFrame({"unit": batch.unit[chosen].view(np.int64), "reward": batch.reward[chosen]})
+
+
+def _event_sample(batch: Batch, share: float) -> pl.DataFrame:
+    if not (batch.has("event_id") and batch.has("position")):
+        return pl.DataFrame()
+    event = batch.codes("event_id")
+    chosen = np.flatnonzero(_smallest(mix(event, salt=len(UNITS)), share) & (event != MISSING))
+    columns: dict[str, Floats | Ints] = {
+        "event_id": event,
+        "position": batch.position,
+        "action": batch.action,
+        "reward": batch.reward,
+        "propensity": batch.propensity,
+        "row_weight": batch.row_weight,
+    }
+    return pl.DataFrame({name: values[chosen] for name, values in columns.items()})
+
+
+def _smallest(hashes: Hashes, share: float) -> Bools:
+    return hashes <= np.uint64(min(int(share * 2**64), 2**64 - 1))
 
 
 def _unit_labels(batch: Batch, share: float) -> pl.DataFrame:

@@ -11,6 +11,8 @@ from opelint.estimate.terms import LOGGER, Combination, Term, TermTable
 WEIGHT, REWARD, RAW_WEIGHT = "weight", "reward", "raw weight"
 """w·u·b, w·u·x, and w alone: `u` is the row weight, `x` the oriented reward or numerator, and
 `b` the denominator, which is 1 for a plain mean."""
+IMPORTANCE, EXPOSED = "importance", "exposed"
+"""Where the weights are no denominator: w·u, and that times the factor that makes it average 1."""
 LOST = "lost"
 """w·u in the rows that lack the metric."""
 RESIDUAL = "residual"
@@ -36,6 +38,10 @@ class WeightedMean:
     def term(self, kind: str) -> Term:
         return Term(self.policy, self.metric, kind)
 
+    def weights(self, kind: str = IMPORTANCE) -> Term:
+        """The term of its importance weights, which are usually its denominator."""
+        return self.term(kind if self.term(kind) in self.table.sums else WEIGHT)
+
     def of(self, policy: str) -> "WeightedMean":
         return WeightedMean(self.table, policy, self.metric)
 
@@ -49,7 +55,7 @@ class WeightedMean:
 
     @property
     def effective_size(self) -> Floats:
-        return self.table.effective_size(self.term(WEIGHT))
+        return self.table.effective_size(self.weights())
 
     @property
     def efficiency(self) -> Floats:
@@ -91,10 +97,10 @@ class WeightedMean:
 
     def mean_weight(self) -> tuple[Floats, Floats]:
         """With its standard error."""
-        logged = self.of(LOGGER)
-        mean = self.weight / logged.weight
-        error: Combination = [(1.0, self.term(WEIGHT)), (-mean, logged.term(WEIGHT))]
-        return mean, np.sqrt(self.table.variance(error)) / logged.weight
+        own, logged = self.weights(EXPOSED), self.of(LOGGER).weights(EXPOSED)
+        total = self.table.total(logged)
+        mean = self.table.total(own) / total
+        return mean, np.sqrt(self.table.variance([(1.0, own), (-mean, logged)])) / total
 
     @property
     def rows(self) -> Floats:

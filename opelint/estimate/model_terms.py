@@ -48,7 +48,7 @@ def add_model_terms(table: TermTable, policy: Weighed) -> CorrectionSums:
         shrunk *= shrinkage
     if model := setup.mrdr.get(policy.name):
         scores = model.scores(rows.batch)
-        direct = policy.choices.expected(rows.batch, scores, alone=True)
+        direct = policy.choices.expected(scores, alone=True)
         columns[MRDR] = rows.u * direct + policy.weight * _residual(rows, scores)
     table.add_sums(
         whole, {Term(policy.name, setup.reward.name, kind): of for kind, of in columns.items()}

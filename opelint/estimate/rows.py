@@ -1,6 +1,7 @@
 """A batch made ready for the second pass, and a policy's weights in it."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from typing import TypeVar
 
 import numpy as np
@@ -8,14 +9,16 @@ from numpy.typing import NDArray
 
 from opelint.arrays import Floats, Ints
 from opelint.caching import cached, remembered
-from opelint.engine.batch import Batch
+from opelint.engine.batch import MAX_MAGNITUDE, Batch
 from opelint.engine.grouping import Grouping
 from opelint.engine.outcomes import SEGMENT, Outcomes
 from opelint.estimate.setup import BY_CELL, BY_SEGMENT, BY_SEGMENT_AND_CELL, MetricSetup, Setup
 from opelint.inputs.hashing import GOLDEN
+from opelint.policies.choices import Choices, Decider
 from opelint.policies.expectation import Scores
 from opelint.policies.joining import Tables
-from opelint.policies.lookup import Choices
+from opelint.policies.logger import LoggedPropensities, Mixture
+from opelint.policies.ranking import choices_of
 
 _Value = TypeVar("_Value")
 
@@ -25,6 +28,23 @@ class Rows:
 
     def __init__(self, everything: Batch, batch: Batch, tables: Tables, setup: Setup) -> None:
         self.everything, self.tables, self.setup = everything, tables, setup
+        slots, repeats = setup.cells.slots, not setup.slates.never_repeats
+        self.choices = {
+            choices.name: choices
+            for lookup in tables.policies
+            for choices in choices_of(lookup, batch, slots, repeats)
+        }
+        self.logged_propensity = batch.propensity
+        self.logger: Decider = LoggedPropensities(batch, slots, setup.slates.uniform_ranking)
+        if setup.loggers:
+            self.logger = Mixture(
+                [(share, self.choices[name]) for name, share in setup.loggers.items()]
+            )
+            # A rule reports the rows that it could not have written.
+            rebuilt = self.logger.probability
+            batch = batch.with_values(
+                {}, {"propensity": np.where(rebuilt > 1 / MAX_MAGNITUDE, rebuilt, 1)}
+            )
         self.batch = batch
         # Scaled to a mean of 1, row weights change no sample size, and equal ones change nothing.
         self.u = batch.row_weight / setup.mean_row_weight
@@ -59,13 +79,19 @@ class Rows:
     def scores(self) -> Scores | None:
         """The reward model's predictions."""
         model = self.setup.model or self.tables.predictions
-        return model.scores(self.batch) if model and self.tables.policies else None
+        return model.scores(self.batch) if model and self.setup.judged else None
 
     @cached
     def context_predictions(self) -> Floats | None:
         """Of the reward, from the features alone."""
         model = self.setup.context_model
         return model.scores(self.batch).logged if model else None
+
+    def under(self, setup: Setup) -> "Rows":
+        """The same rows, for another weighting."""
+        other = copy(self)
+        other.setup = setup
+        return other
 
     def shared(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
         """`compute(self, *arguments)`, which a diagnostic needs for every policy, made once."""
@@ -93,11 +119,16 @@ class Weighed:
 
     def __init__(self, rows: Rows, choices: Choices) -> None:
         self.rows, self.choices, self.name = rows, choices, choices.name
-        self.w = rows.setup.weighting.weights(rows.batch, choices)
+        share = choices.lookup.layout.own_share
+        self.w = (
+            choices.probability / share
+            if share
+            else rows.setup.weighting.weights(rows.batch, choices, rows.logger)
+        )
         self.weight = self.w * rows.u
 
     @cached
     def direct(self) -> Floats:
         """The model's value of the policy in each row's context."""
         assert self.rows.scores is not None
-        return self.choices.expected(self.rows.batch, self.rows.scores)
+        return self.choices.expected(self.rows.scores)

@@ -51,6 +51,7 @@ class RewardScale:
     tail: RewardTail
     rows: int
     is_ratio: bool
+    is_bounded: bool
 
 
 def median_and_mode(rewards: Floats, weights: Floats) -> tuple[float, float]:

@@ -1,8 +1,8 @@
 """What the first pass decides for the second: the same for every batch, on every machine."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,6 +16,7 @@ from opelint.engine.outcomes import MetricColumns, MetricProfile
 from opelint.engine.profile import BUCKETS, Profile
 from opelint.estimate.scale import Orientation, median_and_mode
 from opelint.estimate.terms import LOGGER, Definition
+from opelint.facts.log import SlateFacts
 from opelint.inputs.log import Log
 from opelint.models.base import RewardModel
 from opelint.models.training import Fitted
@@ -45,10 +46,16 @@ class MetricSetup:
     """That of the numerator."""
     centres: Mapping[str, Floats]
     """The oriented value of each group, for the groupings that get intervals."""
+    is_bounded: bool
 
     @classmethod
     def of(
-        cls, name: str, columns: MetricColumns, profile: MetricProfile, segments: Index | None
+        cls,
+        name: str,
+        columns: MetricColumns,
+        profile: MetricProfile,
+        segments: Index | None,
+        weighting: Weighting,
     ) -> Self:
         values, denominators, weights = (column.to_numpy() for column in profile.sample)
         median, commonest = median_and_mode(values, weights)
@@ -69,7 +76,14 @@ class MetricSetup:
             key: np.nan_to_num(orientation.apply(mean), posinf=0, neginf=0)
             for key, mean in means.items()
         }
-        return cls(name, columns, profile.rows, orientation, median, commonest, centres)
+        if not (weighting.averages_one or columns.denominator):
+            orientation, centres = (
+                Orientation(0.0, 1),
+                {key: 0 * centre for key, centre in centres.items()},
+            )
+        # Without a denominator of positive weights, a mean can lie outside the values.
+        is_bounded = weighting.averages_one and not (weighting.is_signed or columns.denominator)
+        return cls(name, columns, profile.rows, orientation, median, commonest, centres, is_bounded)
 
     @property
     def oriented_median(self) -> float:
@@ -83,7 +97,6 @@ class Setup:
     metrics: Mapping[str, MetricSetup]
     """By name, with the reward first."""
     goal: str
-    baseline: str
     mean_row_weight: float
     clustered: bool
     units: Index | None
@@ -93,12 +106,21 @@ class Setup:
     taus: tuple[float, ...]
     shrinkages: tuple[float, ...]
     weighting: Weighting
+    judged: Sequence[str]
+    """The candidates and the baseline."""
     model: RewardModel | None
     """`None` stands for the user's predictions."""
     context_model: RewardModel | None
     context_auc: float
-    grade_model: bool
     mrdr: Mapping[str, RewardModel]
+    baseline: str = LOGGER
+    grade_model: bool = False
+    has_whole_events: bool = False
+    is_automatic: bool = False
+    """Whether we chose the weighting, and so must allow for what it leaves out."""
+    slates: SlateFacts = field(default_factory=SlateFacts)
+    loggers: Mapping[str, float] = field(default_factory=dict)
+    """The policies that wrote the log, with their shares, if the files hold them all."""
 
     @classmethod
     def of(
@@ -109,8 +131,7 @@ class Setup:
         options: CheckOptions,
         weighting: Weighting,
         fitted: Fitted | None,
-        grade_model: bool = False,
-        baseline: str | None = None,
+        judged: Sequence[str],
     ) -> Self:
         units, tally = profile.units, profile.reward.segments
         segments = Index.of(tally.keys[0])[0] if tally else None
@@ -118,11 +139,10 @@ class Setup:
             rows=profile.used_rows,
             cells=profile.cells,
             metrics={
-                name: MetricSetup.of(name, columns, profile.metrics[name], segments)
+                name: MetricSetup.of(name, columns, profile.metrics[name], segments, weighting)
                 for name, columns in MetricColumns.of_log(log).items()
             },
             goal=log.goal.name,
-            baseline=baseline or LOGGER,
             mean_row_weight=profile.mean_row_weight,
             clustered=log.unit_role is not None,
             units=Index.of(units.hashes.view(np.int64))[0] if units.is_complete else None,
@@ -131,16 +151,21 @@ class Setup:
             taus=tuple(sorted({options.tau, *options.tau_sweep})),
             shrinkages=tuple(sorted({options.shrinkage, *options.shrinkage_sweep})),
             weighting=weighting,
+            judged=judged,
             model=fitted.model if fitted else None,
             context_model=fitted.of_context if fitted else None,
             context_auc=fitted.context_auc if fitted else math.nan,
-            grade_model=grade_model,
             mrdr=fitted.mrdr if fitted else {},
         )
 
     @property
     def reward(self) -> MetricSetup:
         return next(iter(self.metrics.values()))
+
+    @property
+    def uses_model(self) -> bool:
+        """Predictions can be taken out of a plain mean, under weights that average 1."""
+        return self.goal == self.reward.name and self.weighting.averages_one
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:

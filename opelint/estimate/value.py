@@ -51,26 +51,26 @@ def values(
 ) -> list[Interval]:
     """One for each group. A leader of `rivals` was lucky, which moves its worse end further out."""
     alphas = (ALPHA / rivals, ALPHA)[:: scale.orientation.sign * direction]
-    if scale.is_ratio:
-        low, high = _ratio_ends(mean, scale, allowance.variance, *alphas)
+    if not scale.is_bounded:
+        low, high = _normal_ends(mean, scale, allowance.variance, *alphas)
     else:
         low = _gamma_quantile(mean, 0.0, allowance.variance, alphas[0])
         high = _gamma_quantile(
             mean, imagined_reward(mean, scale), allowance.variance, 1 - alphas[1]
         )
-    low = np.maximum(low - allowance.below, -np.inf if scale.is_ratio else 0)
+    low = np.maximum(low - allowance.below, 0 if scale.is_bounded else -np.inf)
     ends = mean.estimate, low, np.minimum(high + allowance.above, scale.ceiling)
     return [scale.orientation.interval(*each) for each in np.transpose(ends).tolist()]
 
 
-def _ratio_ends(
+def _normal_ends(
     mean: WeightedMean,
     scale: RewardScale,
     extra_variance: Floats | float,
     below: float,
     above: float,
 ) -> tuple[Floats, Floats]:
-    """A row's ratio may be of any size, so this pads a normal interval as the lift's does."""
+    """For what is no weighted mean of the rows' own values: padded as the lift's interval is."""
     table, logged, residual = mean.table, mean.of(LOGGER), mean.term(RESIDUAL)
     heaviest, effect = table.highest[mean.term(RAW_WEIGHT)], mean.design_effect
     unseen = scale.tail.unseen(mean.efficiency * mean.rows / scale.rows / effect) / mean.efficiency
@@ -78,7 +78,7 @@ def _ratio_ends(
     up = np.max([table.highest[residual], heaviest * logged.typical(ABOVE), unseen], axis=0)
     down, up = effect * down / mean.weight, effect * up / mean.weight
     variance = table.variance(mean.error()) + extra_variance
-    lower, higher = mean.fieller(-ndtri(ALPHA))
+    lower, higher = mean.fieller(-ndtri(ALPHA) * scale.is_ratio)
     low = mean.estimate + lower * ndtri(below) * np.sqrt(variance + down**2)
     return low, mean.estimate + up - higher * ndtri(above) * np.sqrt(variance + up**2)
 

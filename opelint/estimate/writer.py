@@ -10,6 +10,8 @@ from opelint.estimate.means import (
     BELOW,
     DIFFERENCE,
     DISTANCE,
+    EXPOSED,
+    IMPORTANCE,
     LOST,
     RAW_WEIGHT,
     RESIDUAL,
@@ -53,15 +55,21 @@ class MetricTerms:
     def add_mean(self, policy: str, w: Floats, weight: Floats) -> Columns:
         """`weight` is `w` times the row weight."""
         values, is_plain = self._values, self._values.denominator is self._rows.batch.ones
-        denominator = weight if is_plain else weight * values.denominator
+        weighting, rows = self._rows.setup.weighting, self._rows
+        normalised = weighting.averages_one or values.setup.columns.denominator
+        denominator = weight if normalised else rows.u
+        denominator = denominator if is_plain else denominator * values.denominator
         columns = self._named(policy, {WEIGHT: denominator, REWARD: weight * values.x})
+        if not normalised:
+            exposed = weight * rows.batch.shared(weighting.exposure)
+            columns |= self._named(policy, {IMPORTANCE: weight, EXPOSED: exposed})
         for name, table in self._tables.items():
             grouping = self._rows.groupings[name]
             table.add_sums(grouping, columns)
             if name in self._residuals:
                 table.add_products(grouping, columns, self._paired)
                 table.add_highest(grouping, columns | self._named(policy, {RAW_WEIGHT: w}))
-            if name in self._residuals and values.setup.columns.denominator:
+            if name in self._residuals and not values.setup.is_bounded:
                 self._add_extremes(name, policy, {RESIDUAL: w * self._residuals[name]})
         return columns
 

@@ -102,6 +102,15 @@ class Evaluation:
     shrinkage_sweep: list[ShrinkagePoint]
     drivers: list[Driver]
     segments: list[Segment]
+    weighting: str
+    """The model of the user that its figures rest on, by its name in `--slates`."""
+    assumes: list[str]
+    lift_by_weighting: dict[str, Interval]
+    """Its lift under the other weightings that were computed."""
+    competition: float = field(repr=False)
+    """How far slots that compete may bias its lift."""
+    largest_exposure: tuple[float, int] = field(repr=False)
+    """The largest probability that it gives one item over an event's slots, and the row."""
     source: str
     form: str
     keys: list[str]

@@ -63,6 +63,8 @@ class Coarseness:
     """The number of distinct values, if all are multiples of 0.01."""
     tied_rows: int = 0
     tied_actions: int = 0
+    branches: tuple[float, float] | None = None
+    """The two values, if they are those of ε-greedy's branches and not of its actions."""
     probe_mean: float = 1.0
     """The mean weight of the uniform policy, which a floor pulls below 1."""
     floor_evidence: float = -math.inf
@@ -103,6 +105,39 @@ class BusiestUnit:
     name: str
     share: float
     """Of the rows."""
+
+
+@dataclass(frozen=True)
+class SlateFacts:
+    """What a sample of whole events shows."""
+
+    repeats: bool = False
+    """Whether slates hold an item twice, about as often as independent slots would."""
+    never_repeats: bool = False
+    """Whether none does, although many would by chance."""
+    uniform_ranking: bool = False
+    reward_is_copied: bool = False
+    together: float = math.nan
+    """How often two slots of one event both have a reward, against what chance gives."""
+    compete: bool = False
+    """Whether a reward in one slot surely makes one in another less likely."""
+    displacement: float = 0.0
+    """At most what share of the other slots' rewards it takes away."""
+    reward_rates: tuple[float, ...] = ()
+    """The share of rows with a reward, in each slot from the top."""
+    propensities_are_steps: bool = False
+    """Whether they are conditional on the slots above, though given as marginal."""
+
+
+@dataclass(frozen=True)
+class LoggerFacts:
+    """How a log compares with the policies that are said to have written it."""
+
+    names: list[str]
+    impossible: FaultyRows
+    """The rows whose action it would never have taken."""
+    mismatched: FaultyRows
+    """Those whose logged propensity is another."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +204,10 @@ class LogFacts:
     coarseness: Coarseness = field(repr=False)
     cell_evidence: CellEvidence = field(repr=False)
     selection: OutcomeSelection = field(repr=False)
+    slates: SlateFacts = field(repr=False)
+    logger: LoggerFacts | None = field(repr=False)
+    is_fixed_ranker: bool = field(repr=False)
+    """Whether a position bias stands in for exploration."""
     busiest_unit: BusiestUnit | None = field(repr=False)
 
     @property

@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 from opelint.errors import OpelintError
+from opelint.inputs.choose import ChoiceSpec
 from opelint.inputs.columns import ROLES, is_index, plain, recognise, require
 from opelint.inputs.log import METRIC, RAW, Log
 from opelint.inputs.scan import ROW, Scan
@@ -15,6 +16,7 @@ from opelint.words import quoted
 
 ACTION = "action"
 POLICY = "policy"
+CONDITIONAL = "conditional_probability"
 
 _KEY_ROLES = ("position", "event_id", "cluster")
 RENAME = "Rename or drop one."
@@ -52,6 +54,23 @@ class Layout:
     has_action: bool = True
     ignored: tuple[str, ...] = ()
     role: Literal["policies", "predictions", "logger"] = "policies"
+    choose: tuple[ChoiceSpec, ...] = ()
+    """For each name, if the numbers are scores."""
+    has_conditional: bool = False
+    """Whether it also gives each probability given the logged slots above."""
+    own_share: float | None = None
+    """For a logger that is known only by its own rows: their share of the log."""
+
+    def rule_of(self, name: str) -> ChoiceSpec:
+        return self.choose[self.names.index(name)]
+
+    @property
+    def fills_slates(self) -> bool:
+        """Whether one set of scores serves all positions of an event."""
+        return bool(self.choose) and not (self.keyed_by("position") or self.keyed_by(ROW))
+
+    def keyed_by(self, alias: str) -> bool:
+        return any(key.alias == alias for key in self.keys)
 
     @property
     def per_event(self) -> bool:

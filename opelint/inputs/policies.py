@@ -1,7 +1,7 @@
 """Policy files in all their forms, as keyed tables."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import PurePosixPath
@@ -9,12 +9,15 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from opelint.errors import OpelintError, suggest
+from opelint.inputs.choose import ChoiceSpec, parse_choose
 from opelint.inputs.columns import ROLES, numeric_columns, plain, recognise
 from opelint.inputs.implied import LOGGED_ONLY, UNIFORM, from_log_columns
 from opelint.inputs.keyed import (
     ACTION,
+    CONDITIONAL,
     POLICY,
     RENAME,
+    Join,
     KeyedTable,
     Layout,
     action_column,
@@ -27,9 +30,11 @@ from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.sources import Source, open_table
 from opelint.inputs.table import Table, named
 from opelint.options.check import MAX_CANDIDATES, CheckOptions
+from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import quoted
 
 TRAINED_ON = "trained_on"
+SCORE = "score"
 PROBABILITY_NAMES = ("probability", "prob")
 
 _MAX_OFFERED = 10_000
@@ -39,8 +44,10 @@ _KEY_LIKE = (ROLES[role] for role in ("position", "timestamp", "event_id", "clus
 _NOT_POLICIES = (ROW, TRAINED_ON, *chain(*_KEY_LIKE))
 
 
-def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[KeyedTable]:
-    """The candidates in `sources` and in the log's own columns."""
+def open_policies(
+    sources: Source, log: Log, options: CheckOptions, loggers: Collection[str] = ()
+) -> list[KeyedTable]:
+    """Those in `sources` and in the log's own columns; any `loggers` among them are read too."""
     if not isinstance(sources, list | tuple):
         sources = [] if sources is None else [sources]
     tables = [open_table(source, options, what=_IN_MEMORY) for source in sources]
@@ -52,12 +59,21 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
                 f"no policy is named '{name}' (from --policy).{suggest(name, offered)} "
                 f"The files hold {quoted(offered, most=12) or 'none'}."
             )
-    wanted = {*(options.policy or offered), options.baseline}
+    wanted = {*(options.policy or offered), options.baseline, *loggers}
     policies = [
         _policy_table(table, log, options, chosen, columns)
         for table, (names, columns) in zip(tables, everything, strict=True)
         if (chosen := [name for name in names if name in wanted])
     ]
+    scored = [name for table in policies if table.layout.choose for name in table.layout.names]
+    for chosen_for in parse_choose(options.choose):
+        if chosen_for not in (*scored, *set(offered) - wanted) and (chosen_for or not scored):
+            named_so = f" named '{chosen_for}'" if chosen_for else ""
+            raise OpelintError(
+                f"--choose needs a policy of scores{named_so}."
+                f"{suggest(chosen_for or '', scored)} Give its file a column 'score', in place of "
+                "'probability'."
+            )
     used = {key.name for table in policies for key in table.layout.keys}
     for name in options.key if policies else ():
         if key_column(name, log) not in used:
@@ -68,9 +84,9 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
     if options.policy_column:
         policies.append(from_log_columns(log, options.policy_column))
     names = [name for table in policies for name in table.layout.names]
-    names += [UNIFORM] * needs_uniform(policies, options)
+    names += [UNIFORM] * needs_uniform(policies, options, loggers)
     _check_names(names)
-    if options.baseline not in (None, *names):
+    if options.baseline not in (None, *names, *loggers):
         raise OpelintError(
             f"no policy is named '{options.baseline}' (from --baseline)."
             f"{suggest(str(options.baseline), offered + names)} It must be one of the policy "
@@ -79,18 +95,20 @@ def open_policies(sources: Source, log: Log, options: CheckOptions) -> list[Keye
     return policies
 
 
-def needs_uniform(policies: Sequence[KeyedTable], options: CheckOptions) -> bool:
-    """Whether the built-in uniform policy is a candidate or the baseline."""
+def needs_uniform(
+    policies: Sequence[KeyedTable], options: CheckOptions, loggers: Collection[str]
+) -> bool:
+    """Whether the built-in uniform policy is a candidate, the baseline or a logger."""
     in_files = any(UNIFORM in table.layout.names for table in policies)
-    return options.uniform or (options.baseline == UNIFORM and not in_files)
+    return options.uniform or (UNIFORM in (options.baseline, *loggers) and not in_files)
 
 
 def _special_columns(table: Table, log: Log) -> tuple[str | None, str | None, str | None]:
-    """The columns of the policy's name, the action and the probability."""
+    """The columns of the policy's name, the action, and the probability or score."""
     return (
         recognise(table, [POLICY], RENAME),
         action_column(table, log),
-        recognise(table, PROBABILITY_NAMES, RENAME),
+        recognise(table, PROBABILITY_NAMES, RENAME) or recognise(table, [SCORE], RENAME),
     )
 
 
@@ -142,8 +160,11 @@ def _policy_table(
     table: Table, log: Log, options: CheckOptions, names: Sequence[str], wide: bool
 ) -> KeyedTable:
     special = policy, action, probability = _special_columns(table, log)
-    join = find_join(table, log, special, options.key)
+    conditional = None if wide else recognise(table, [CONDITIONAL], RENAME)
+    join = find_join(table, log, (*special, conditional), options.key)
     columns = dict(join.own_columns)
+    if conditional:
+        columns[CONDITIONAL] = table.number(conditional)
     if wide:
         columns |= {value(index): table.number(name) for index, name in enumerate(names)}
     else:
@@ -152,7 +173,17 @@ def _policy_table(
         columns[ACTION] = named(action)
     if policy:
         columns[POLICY] = _policy_name(policy).cast(pl.Enum(names), strict=False).to_physical()
-    form = "wide" if wide else "long" if probability else "deterministic"
+    form, specs = (
+        "wide" if wide else "long" if probability else "deterministic",
+        parse_choose(options.choose),
+    )
+    holds_scores = plain(probability or "") == SCORE
+    if wide and specs:
+        named_here = not specs.keys().isdisjoint(names)
+        holds_scores = named_here or (None in specs and not _sum_to_one(Scan(table, columns), join))
+    choose = tuple(specs.get(name, specs.get(None, ChoiceSpec())) for name in names)
+    if holds_scores and action:
+        form = "scores"
     layout = Layout(
         table.name,
         form if action else LOGGED_ONLY,
@@ -160,9 +191,11 @@ def _policy_table(
         join.keys,
         stacked=policy is not None,
         has_action=action is not None,
+        choose=choose if form == "scores" else (),
+        has_conditional=conditional is not None,
         ignored=tuple(name for name in join.unused if name not in (*names, TRAINED_ON)),
     )
-    if action is None and not (layout.per_event and (wide or probability)):
+    if action is None and not (layout.per_event and (wide or probability) and not holds_scores):
         raise OpelintError(
             f"{table.name} has no action column (named {', '.join(ROLES['action'])}, or as in the "
             f"log). Its columns are {quoted(table.schema, most=12)}. Only probabilities of the "
@@ -172,6 +205,18 @@ def _policy_table(
     if TRAINED_ON in table.schema:
         return replace(keyed, training=_training_records(table, policy, names))
     return keyed
+
+
+def _sum_to_one(scan: Scan, join: Join) -> bool:
+    """Whether a wide table's first policy has probabilities under its first key."""
+    rows = scan.whole()
+    with scan.table.reading():
+        for own, first in zip(
+            keys := [key.own for key in join.keys], rows.select(keys).head(1).collect(), strict=True
+        ):
+            rows = rows.filter(pl.col(own) == first[0])
+        numbers = rows.select(value(0)).collect().to_series().to_numpy()
+    return bool((numbers >= 0).all() and abs(numbers.sum() - 1) <= PROPENSITY_TOLERANCE)
 
 
 def _training_records(table: Table, policy: str | None, names: Sequence[str]) -> dict[str, str]:

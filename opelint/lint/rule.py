@@ -18,8 +18,8 @@ Severity = Literal["error", "warning"]
 Stage = Literal["log", "candidates", "decision"]
 """When a rule runs. Errors of the first two make verdicts untrusted; the last reads verdicts."""
 
-BROKEN_LOG = ("LOG001", "LOG002", "LOG003", "LOG011", "LOG004")
-BROKEN_INPUT = (*BROKEN_LOG, "POL003", "POL001", "POL002", "POL004")
+BROKEN_LOG = ("LOG001", "LOG002", "LOG012", "LOG003", "LOG013", "LOG011", "LOG004")
+BROKEN_INPUT = (*BROKEN_LOG, "POL003", "POL001", "POL002", "POL004", "POL007")
 POOR_OVERLAP = (*BROKEN_INPUT, "LOG007", "OVL005", "OVL004", "OVL001", "OVL003")
 
 
@@ -35,8 +35,8 @@ class Evidence:
     """The policy to beat, which is among `policies`; `None` for the logger."""
     plans: Mapping[str, str] = field(default_factory=dict)
     """For each candidate, what it would take to get an answer, in one line."""
-    assumes: Sequence[str] = ()
-    """What the weighting assumes."""
+    chose_weighting: bool = False
+    """Whether `--slates auto` did, and so widened the intervals for slots that compete."""
     judged: Mapping[str, Mapping[str, MetricResult]] = field(default_factory=dict)
     """Each candidate's results by metric. Known only at the stage "decision"; so is `chances`."""
     chances: Mapping[str, float] = field(default_factory=dict)

@@ -1,5 +1,7 @@
 """The facts about each candidate."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from opelint.arrays import Floats
 from opelint.diagnose.drivers import drivers
+from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.propensities import excess_weight_evidence
 from opelint.diagnose.twins import find_twins
 from opelint.diagnose.weights import WeightDistribution
@@ -23,6 +26,7 @@ from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
 from opelint.measure.compare import Standing, compare
 from opelint.measure.passes import Passes
+from opelint.measure.weightings import applicable, choose_weighting
 from opelint.options.check import CheckOptions
 
 Draws = dict[str, Floats]
@@ -33,40 +37,54 @@ Draws = dict[str, Floats]
 class Measured:
     evaluation: Evaluation
     draws: Draws
+    passes: Passes
+    """Under the weighting that its verdict rests on."""
 
 
-def measure_candidates(passes: Passes, options: CheckOptions) -> dict[str, Measured]:
-    """And the baseline, if that is a policy."""
-    names, goal = passes.tables, passes.log.goal
-    if not names:
-        return {}
-    bootstrap = Bootstrap(passes.summary.terms[WHOLE], passes.setup, goal.name, names, options)
-    twins = find_twins(
-        [passes.mean(name) for name in sorted(names, key=passes.setup.baseline.__ne__)]
-    )
+def measure_candidates(all_passes: Sequence[Passes], options: CheckOptions) -> dict[str, Measured]:
+    """And the baseline, if that is a policy. There are passes for each weighting."""
+    first = all_passes[0]
+    goal, baseline = first.log.goal, first.setup.baseline
+    possible = {name: applicable(all_passes, name) for name in first.tables}
+    chosen = {name: choose_weighting(found, name) for name, found in possible.items()}
+    twins = find_twins([first.mean(name) for name in sorted(chosen, key=baseline.__ne__)])
     rivals = count_rivals(
-        [passes.mean(name, metric=goal.name) for name in passes.candidate_names],
-        passes.scales[goal.name].orientation.sign * goal.direction,
+        [chosen[name].mean(name, metric=goal.name) for name in first.candidate_names],
+        first.scales[goal.name].orientation.sign * goal.direction,
     )
-    return {
-        name: _measure(
-            passes, name, Estimates(bootstrap, name, options), twins.get(name), rivals.get(name, 1)
-        )
-        for name in names
-    }
+    measured = {}
+    for passes in all_passes:
+        if names := [name for name in chosen if chosen[name] is passes]:
+            whole = passes.summary.terms[WHOLE]
+            bootstrap = Bootstrap(whole, passes.setup, goal.name, names, options)
+            for name in names:
+                estimates = Estimates(bootstrap, name, options)
+                others = [each for each in possible[name] if each is not passes]
+                measured[name] = _measure(
+                    passes, name, estimates, twins.get(name), rivals.get(name, 1), others
+                )
+    return {name: measured[name] for name in chosen}
 
 
 def _measure(
-    passes: Passes, name: str, estimates: Estimates, twin: str | None, rivals: float
+    passes: Passes,
+    name: str,
+    estimates: Estimates,
+    twin: str | None,
+    rivals: float,
+    others: Sequence[Passes],
 ) -> Measured:
     summary, setup, layout = passes.summary, passes.setup, passes.tables[name].layout
     goal, table, mean = passes.log.goal, passes.table_facts[name], passes.mean(name)
     audit, by_cell = summary.audits[name], passes.mean(name, BY_CELL, goal.name)
     standing = Standing(passes, name, goal, WHOLE)
-    with_model = not (table.logged_only or goal.denominator)
+    with_model = setup.uses_model and not table.logged_only
     corrections = summary.of(CorrectionSums, name) if with_model else None
     draws = estimates.draws(with_model)
     unbiased = [estimator for estimator in ("ips", "snips", "dr") if estimator in draws]
+    competition = passes.competition(name, setup.baseline, goal.name)
+    exposure, row = summary.of(Exposure, name).largest
+    is_ratio_of_chances = setup.weighting.averages_one and not setup.weighting.is_signed
     evaluation = Evaluation(
         name=name,
         results={metric.name: compare(passes, name, metric)[0] for metric in passes.log.metrics},
@@ -88,6 +106,13 @@ def _measure(
             setup.metrics[goal.name].orientation,
         ),
         segments=_segments(passes, name),
+        weighting=setup.weighting.name,
+        assumes=list(setup.weighting.assumes),
+        lift_by_weighting={
+            each.setup.weighting.name: compare(each, name, goal)[0].lift for each in others
+        },
+        competition=float(np.maximum(competition.below, competition.above)),
+        largest_exposure=(exposure, -row),
         source=layout.source,
         form=LOGGED_ONLY if table.logged_only else layout.form,
         keys=[key.name for key in layout.keys],
@@ -96,14 +121,16 @@ def _measure(
         table=table,
         unseen_actions=sorted(audit.unseen, key=lambda action: -audit.unseen[action]),
         support_is_exact=standing.support.is_exact,
-        log_e_value=excess_weight_evidence(mean, passes.max_row_weight),
+        log_e_value=excess_weight_evidence(mean, passes.max_row_weight)
+        if is_ratio_of_chances
+        else -math.inf,
         twin=twin,
         gaps={
             (first, second): percentile_interval(draws[first] - draws[second])
             for first, second in combinations(unbiased, 2)
         },
     )
-    return Measured(evaluation, draws)
+    return Measured(evaluation, draws, passes)
 
 
 def _segments(passes: Passes, name: str) -> list[Segment]:

@@ -57,6 +57,8 @@ class Standing:
             allowance = (
                 self.unsupported + passes.inexact(mean.error(), self._grouping).as_variance()
             )
+        if mean.policy != LOGGER and passes.setup.is_automatic:
+            allowance += passes.competition(mean.policy, LOGGER, mean.metric)
         return values(mean, passes.scales[mean.metric], allowance, rivals, self._metric.direction)
 
 
@@ -82,6 +84,9 @@ def _lifts(passes: Passes, own: Standing, baseline: Standing, grouping: str) -> 
         own.unsupported + baseline.unsupported.reversed(),
         passes.scales[own.mean.metric],
     )
+
+    if passes.setup.is_automatic:
+        unsupported += passes.competition(own.mean.policy, baseline.mean.policy, own.mean.metric)
 
     def of(metric: str) -> list[Interval]:
         mean, other = (replace(each.mean, metric=metric) for each in (own, baseline))

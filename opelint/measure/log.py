@@ -9,6 +9,7 @@ from opelint.diagnose.busy_units import busiest_unit
 from opelint.diagnose.coarseness import coarseness
 from opelint.diagnose.drift import days_spanned, drift
 from opelint.diagnose.faulty_rows import FAULTS, FaultyReward, FaultyWeight, fault_share
+from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.model_quality import ModelErrors
 from opelint.diagnose.propensities import Frequencies
 from opelint.diagnose.rewards import RewardSums
@@ -35,6 +36,8 @@ def measure_log(passes: Passes) -> LogFacts:
     reward = metrics.get(log.reward.name) or _measure_metric(passes, log.reward)
     value, rewards = metrics[log.goal.name].value, reward.rewards
     times, faults = profile.time_span, profile.faults | {"duplicate": passes.duplicates.repeats}
+
+    rebuilt = summary.of(LoggerSums)
 
     def rows_with(fault: str) -> int:
         return faults.get(fault, FaultyRows()).count
@@ -66,10 +69,10 @@ def measure_log(passes: Passes) -> LogFacts:
         days=days_spanned(profile),
         rewards=rewards,
         propensities=Propensities(
-            profile.propensity_span.low,
-            float(np.float64(profile.propensity_sum) / profile.used_rows),
-            profile.propensity_span.high,
-            histogram(PROPENSITY_BINS, profile.propensity_counts),
+            profile.propensities.span.low,
+            float(np.float64(profile.propensities.total) / profile.used_rows),
+            profile.propensities.span.high,
+            histogram(PROPENSITY_BINS, profile.propensities.counts),
         ),
         left_out=dict(log.table.left_out),
         notes=notes,
@@ -80,7 +83,10 @@ def measure_log(passes: Passes) -> LogFacts:
             for fault in FAULTS
         },
         bad_propensity=profile.bad_propensity,
-        coarseness=coarseness(profile.sample, profile.cells),
+        coarseness=coarseness(profile.propensities.sample, profile.cells),
+        slates=setup.slates,
+        logger=rebuilt.describe(setup.loggers, log.has_propensities) if rebuilt else None,
+        is_fixed_ranker=not setup.weighting.averages_one,
         selection=_selection(passes, rewards),
         busiest_unit=busiest_unit(profile, setup, passes.logged),
         cell_evidence=summary.of(Frequencies).test(setup.cells, passes.max_row_weight),
@@ -131,7 +137,9 @@ def _selection(passes: Passes, rewards: Rewards) -> OutcomeSelection:
     # Unequal row weights declare that rows were dropped, and make up for it.
     if profile.row_weight_span.low == profile.row_weight_span.high:
         empty_units = units_without_reward(profile.unit_sample, rewards.commonest)
-        long_runs = long_runs_without_reward(profile.first_rewards, rewards.commonest)
+        # Slots that compete space their rewards out too.
+        if len(setup.cells.slots) == 1:
+            long_runs = long_runs_without_reward(profile.first_rewards, rewards.commonest)
     return OutcomeSelection(
         *empty_units,
         *long_runs,

@@ -1,12 +1,14 @@
 """What the passes over a log found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from scipy.special import ndtri
 
+from opelint.diagnose.competition import competition_allowance
 from opelint.diagnose.coverage import Coverage
+from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.precision import PropensityErrors, Rounding, propensity_errors
 from opelint.diagnose.propensities import CellExcess, Frequencies
 from opelint.diagnose.rewards import RewardSums
@@ -44,7 +46,8 @@ class Passes:
     @cached_property
     def tables(self) -> dict[str, KeyedTable]:
         """By the names of the candidates and of the baseline."""
-        return {name: table for table in self.candidates for name in table.layout.names}
+        owners = {name: table for table in self.candidates for name in table.layout.names}
+        return {name: owners[name] for name in self.setup.judged}
 
     @cached_property
     def logged(self) -> WeightedMean:
@@ -74,7 +77,7 @@ class Passes:
 
     @cached_property
     def propensity_errors(self) -> PropensityErrors:
-        rounding = Rounding.of(self.profile.sample["propensity"].to_numpy())
+        rounding = Rounding.of(self.profile.propensities.sample["propensity"].to_numpy())
         probe = self.mean(UNIFORM_PROBE, BY_CELL)
         return propensity_errors(probe, self.setup.cells, self.cell_excess, rounding)
 
@@ -82,6 +85,15 @@ class Passes:
         """How far inexact propensities can move each group's estimate with this error."""
         probe = self.mean(UNIFORM_PROBE, BY_PROPENSITY[grouping])
         return self.propensity_errors.allowance(probe, error, by_cell=grouping == WHOLE)
+
+    def competition(self, policy: str, baseline: str, metric: str) -> Allowance:
+        """How far slots that compete can bias the difference of these two."""
+        setup = self.setup
+        if not setup.slates.displacement or setup.weighting.name in ("whole", "additive"):
+            return Allowance()
+        mean, other = (self.mean(each, BY_CELL, metric) for each in (policy, baseline))
+        from_above = not setup.weighting.needs_joint
+        return competition_allowance(mean, other, setup.cells, setup.slates, from_above)
 
     @cached_property
     def cell_excess(self) -> CellExcess:
@@ -132,13 +144,17 @@ def second_pass(
     log: Log,
     profile: Profile,
     duplicates: Duplicates,
-    setup: Setup,
+    setups: Sequence[Setup],
     candidates: Sequence[KeyedTable],
     beside: Sequence[KeyedTable] = (),
     by: str | None = None,
-) -> Passes:
-    """`beside` are the tables of predictions and of the logger's distribution."""
-    tables = [*candidates, *beside] if candidates else []
-    summary = summarise(engine, log, tables, setup, by)
+) -> list[Passes]:
+    """One for each weighting. `beside` are the predictions and the logger's distribution."""
+    summaries = summarise(engine, log, [*candidates, *beside] if candidates else [], setups, by)
     training = recognise_training(engine, log, profile, candidates)
-    return Passes(log, candidates, profile, duplicates, setup, summary, training)
+    if rebuilt := summaries[0].of(LoggerSums):
+        profile = replace(profile, propensities=rebuilt.propensities)
+    return [
+        Passes(log, candidates, profile, duplicates, setup, summary, training)
+        for setup, summary in zip(setups, summaries, strict=True)
+    ]

@@ -1,12 +1,14 @@
 """The second pass: the tables of terms, and what each diagnostic gathers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from opelint.diagnose.coverage import Coverage
+from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.faulty_rows import FaultyReward, FaultyWeight
+from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.model_quality import ModelErrors
 from opelint.diagnose.propensities import Frequencies
 from opelint.diagnose.rewards import RewardSums
@@ -31,8 +33,8 @@ from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 from opelint.policies.joining import Tables, fold_joined
 
-LOG_DIAGNOSTICS = (Frequencies, FaultyReward, ModelErrors)
-POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight)
+LOG_DIAGNOSTICS = (Frequencies, FaultyReward, ModelErrors, LoggerSums)
+POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight, Exposure)
 
 _Gathered = TypeVar("_Gathered")
 
@@ -54,46 +56,52 @@ class Summary(Mergeable):
 
 
 def summarise(
-    engine: Engine,
-    log: Log,
-    tables: Sequence[KeyedTable],
-    setup: Setup,
-    by: str | None = None,
-) -> Summary:
+    engine: Engine, log: Log, tables: Sequence[KeyedTable], setups: Sequence[Setup], by: str | None
+) -> list[Summary]:
+    """One for each weighting, in one pass. They share what is gathered about the log."""
+    setup = setups[0]
     extra = segment_column(log, by) | log.metric_columns()
     extra |= setup.model.columns(log) if setup.model else {}
-    step = partial(_summarise, setup=setup)
-    joined = fold_joined(engine, "Estimating", log, setup.cells, tables, extra, step)
-    if (
-        joined.result is None
-        or joined.result.mean(LOGGER, log.reward.name).rows.item() != setup.rows
-    ):
+    step = partial(_summarise, setups=setups)
+    joined = fold_joined(
+        engine, "Estimating", log, setup.cells, tables, extra, step, setup.has_whole_events
+    )
+    summaries = list((joined.result or {}).values())
+    if not summaries or summaries[0].mean(LOGGER, log.reward.name).rows.item() != setup.rows:
         raise OpelintError(f"{log.name} changed while it was being read. Check a finished file.")
-    return replace(joined.result, audits=joined.audits)
+    return [
+        Summary(each.terms, summaries[0].gathered | each.gathered, joined.audits)
+        for each in summaries
+    ]
 
 
-def _summarise(batch: Batch, tables: Tables, setup: Setup) -> Summary:
-    terms = {name: TermTable(definition) for name, definition in setup.definitions.items()}
-    summary, (reward, *others) = Summary(terms, {}, {}), setup.metrics.values()
-    rows = Rows(batch, batch.usable(), tables, setup)
+def _summarise(batch: Batch, tables: Tables, setups: Sequence[Setup]) -> dict[str, Summary]:
+    setup = setups[0]
+    reward, *others = setup.metrics.values()
+    usable = Rows(batch, batch.usable(), tables, setup)
+    parts = [(usable, [reward, *others])]
     if "reward" in batch.defects() and others and setup.rows:
         # A row that lacks the reward still serves the other metrics.
         decided = batch.decided()
         if setup.segments:
             decided = decided.where(setup.segments.find(decided.codes(SEGMENT)) != ABSENT)
-        _add_metrics(summary, Rows(batch, decided, tables, setup), others)
-        others = []
-    _add_metrics(summary, rows, [reward, *others])
-    for diagnostic in LOG_DIAGNOSTICS:
-        summary.gathered[diagnostic, LOGGER] = diagnostic.gather(rows)
-    return summary
+        parts = [(usable, [reward]), (Rows(batch, decided, tables, setup), others)]
+    gathered: dict[tuple[type, str], Any] = {
+        (diagnostic, LOGGER): diagnostic.gather(usable) for diagnostic in LOG_DIAGNOSTICS
+    }
+    summaries = {}
+    for each in setups:
+        terms = {name: TermTable(definition) for name, definition in each.definitions.items()}
+        summaries[each.weighting.name] = summary = Summary(terms, gathered, {})
+        for rows, metrics in parts:
+            _add_metrics(summary, rows.under(each), metrics)
+        gathered = {}
+    return summaries
 
 
 def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -> None:
     """Their terms for every policy; with the reward, also what the diagnostics gather."""
-    choices = {
-        each.name: each for table in rows.tables.policies for each in table.choices(rows.batch)
-    }
+    choices = {name: rows.choices[name] for name in rows.setup.judged}
     setup, inverse = rows.setup, 1 / rows.batch.propensity
     baseline = Weighed(rows, choices[setup.baseline]) if setup.baseline in choices else None
     values = [MetricRows(rows, metric) for metric in metrics]
@@ -106,12 +114,12 @@ def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -
         policy = Weighed(rows, own)
         for writer in writers:
             writer.add_candidate(policy)
-        if metrics[0] is not setup.reward:
+        if metrics[0].name != setup.reward.name:
             continue
         writers[0].add_sums(name, dict(support_columns(policy)))
-        if setup.goal == setup.reward.name and name != setup.baseline:
+        if setup.uses_model and name != setup.baseline:
             add_control_terms(summary.terms, values[0], policy, baseline)
-        if setup.goal == setup.reward.name and own.lookup.layout.has_action:
+        if setup.uses_model and own.lookup.layout.has_action:
             summary.gathered[CorrectionSums, name] = add_model_terms(summary.terms[WHOLE], policy)
         for diagnostic in POLICY_DIAGNOSTICS:
             summary.gathered[diagnostic, name] = diagnostic.gather(policy)

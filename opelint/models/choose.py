@@ -47,6 +47,8 @@ class ModelChoice:
         self._train: Log | None = None
         self._source: ModelSpec | FittedModel | None = None
         given = options.reward_model
+        if not log.has_propensities:
+            _refuse(options, ["mrdr"], "a log without propensities")
         if options.predictions is not None:
             _refuse(options, (*_LEARNING, "train", "mrdr", "reward_model"), "--predictions")
             self.predictions = open_predictions(options.predictions, log, options)

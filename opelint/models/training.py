@@ -12,6 +12,7 @@ import polars as pl
 from opelint.arrays import Bools, Floats
 from opelint.engine.batch import FOLDS, Batch
 from opelint.engine.cells import Cells, tally_cells
+from opelint.engine.events import Slots
 from opelint.engine.local import Engine
 from opelint.engine.profile import Profile
 from opelint.engine.sketches import Tally
@@ -23,6 +24,7 @@ from opelint.models.features import Feature
 from opelint.models.mean import MeanModel
 from opelint.options.check import ModelOptions
 from opelint.policies.joining import Tables, fold_joined
+from opelint.policies.ranking import choices_of
 
 if TYPE_CHECKING:
     from opelint.models.learned import Catalogue
@@ -62,7 +64,11 @@ class ModelSpec:
         how = f"cross-fitted in {FOLDS} folds of" if cross_fit else "fitted on"
         if self.options.reward_model == MEAN or not profile.used_rows:
             fit = partial(MeanModel.fit, rows=profile.used_rows, cross_fit=cross_fit)
-            tallies: dict[str, Any] = (joined({}, _mrdr_tallies).result or {}) if mrdr else {}
+            tallies: dict[str, Any] = (
+                (joined({}, partial(_mrdr_tallies, slots=profile.cells.slots)).result or {})
+                if mrdr
+                else {}
+            )
             what = "the mean reward per action" + " and position" * ("position" in log.roles)
             return Fitted(
                 fit(profile.cells),
@@ -73,7 +79,7 @@ class ModelSpec:
 
         columns = {feature.alias: feature.column(log.table) for feature in self.features}
         shares = _sampling_shares(profile, self.options.train_rows)
-        frames = joined(columns, partial(_sample, shares=shares)).result
+        frames = joined(columns, partial(_sample, shares=shares, slots=profile.cells.slots)).result
         sample = Batch(pl.concat(frames or []).sort(ROW), log.missing_reward)
 
         if self.catalogue:
@@ -108,17 +114,19 @@ def _auc(predicted: Floats, rewarded: Bools) -> float:
     return max(auc, 1 - auc)
 
 
-def _mrdr_weights(batch: Batch, tables: Tables) -> Iterator[tuple[str, Floats]]:
+def _mrdr_weights(batch: Batch, tables: Tables, slots: Slots) -> Iterator[tuple[str, Floats]]:
     """π(1 − p) / p² for each candidate, times the row weight."""
     factor = batch.row_weight * (1 - batch.propensity) / np.square(batch.propensity)
     for lookup in tables.policies:
-        for choices in lookup.choices(batch):
+        for choices in choices_of(lookup, batch, slots):
             yield choices.name, choices.probability * factor
 
 
-def _mrdr_tallies(batch: Batch, tables: Tables) -> dict[str, Tally]:
+def _mrdr_tallies(batch: Batch, tables: Tables, slots: Slots) -> dict[str, Tally]:
     batch = batch.usable()
-    return {name: tally_cells(batch, weights) for name, weights in _mrdr_weights(batch, tables)}
+    return {
+        name: tally_cells(batch, weights) for name, weights in _mrdr_weights(batch, tables, slots)
+    }
 
 
 def _sampling_shares(profile: Profile, budget: int) -> tuple[float, float]:
@@ -134,8 +142,12 @@ def _sampling_shares(profile: Profile, budget: int) -> tuple[float, float]:
     return (budget - kept) / (rows - rewarded), kept / rewarded
 
 
-def _sample(batch: Batch, tables: Tables, shares: tuple[float, float]) -> list[pl.DataFrame]:
+def _sample(
+    batch: Batch, tables: Tables, shares: tuple[float, float], slots: Slots
+) -> list[pl.DataFrame]:
     chosen = np.where(batch.reward == 0, batch.sample(shares[0]), batch.sample(shares[1]))
     batch = batch.where(chosen).usable()
-    weights = (pl.Series(_MRDR + name, values) for name, values in _mrdr_weights(batch, tables))
+    weights = (
+        pl.Series(_MRDR + name, values) for name, values in _mrdr_weights(batch, tables, slots)
+    )
     return [batch.frame.with_columns(weights)]

@@ -42,7 +42,12 @@ class LogOptions(ReadOptions):
         metavar="METRIC",
         if_repeated="There is one goal; give the others with --metric or --guardrail.",
     )
-    propensity: Any = _column("The logger's probability of that action; or a constant, as 1/50.")
+    propensity: Any = option(
+        None,
+        "The logger's probability of that action; or a constant, as 1/50.",
+        panel=PANEL,
+        metavar="COLUMN",
+    )
     conditional_propensity: str | None = _column("Its probability given the slots above it.")
     logger_column: str | None = _column("The name of the logger that wrote each row.")
     position: str | None = _column("The slot that the action filled.")

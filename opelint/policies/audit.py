@@ -46,6 +46,7 @@ def audit_policies(
     table: NumberedRows, lookup: Lookup, cells: Cells
 ) -> Iterator[tuple[str, Audit, Floats | None]]:
     """Each policy's name, its audit, and its probability of `Audit.unseen` in each context."""
+    scored = bool(table.layout.choose)
     unseen = _unseen_entries(table, cells)
     key_spans = {alias: Span.of(codes) for alias, codes in table.key_codes.items()}
     actions = Distinct.of(mix(table.actions.keys), BUCKETS)
@@ -59,7 +60,8 @@ def audit_policies(
             action_span=Span.of(table.actions.keys),
             unseen=wanted,
             unseen_squares=float(np.square(values[:-1][unseen]).sum()),
-            squares=float(np.dot(values, values)),
+            # Of scores, a certain choice in each context is the cautious guess.
+            squares=float(covers.sum() if scored else np.dot(values, values)),
             actions=actions,
         )
         yield own.name, audit, on_unseen
@@ -68,12 +70,13 @@ def audit_policies(
 def _faults(table: NumberedRows, own: PolicyRows) -> TableFaults:
     rows, given = own.frame[ROW].to_numpy(), own.values
     not_normalised, sum_span = _sums(table, own)
+    invalid = ~(given < np.inf) if table.layout.choose else own.out_of_range
     no_action = FaultyRows()
     for nameless in np.flatnonzero(table.actions.keys == MISSING):
         no_action = FaultyRows.of(table.entry_action[own.entry] == nameless, rows)
     return TableFaults(
-        out_of_range=FaultyRows.of(own.out_of_range, rows, lambda at: _shown(given[at])),
-        value_span=Span.of(given[~np.isnan(given)] if own.out_of_range.any() else given),
+        out_of_range=FaultyRows.of(invalid, rows, lambda at: _shown(given[at])),
+        value_span=Span.of(given[~np.isnan(given)] if invalid.any() else given),
         no_action=no_action,
         not_normalised=not_normalised,
         sum_span=sum_span,
@@ -125,7 +128,7 @@ def _repeats(table: NumberedRows, own: PolicyRows) -> FaultyRows:
 
 def _sums(table: NumberedRows, own: PolicyRows) -> tuple[FaultyRows, Span]:
     """The keys whose probabilities miss 1 by more than rounding explains, by their first rows."""
-    if not table.layout.has_action:
+    if not table.layout.has_action or table.layout.choose:
         return FaultyRows(), Span()
     size, values = len(table.contexts), own.values
     if not np.isfinite(values).all():
@@ -162,7 +165,7 @@ def _last_places(values: Floats) -> Floats:
 
 def _unseen_entries(table: NumberedRows, cells: Cells) -> Bools:
     """Entries whose action the log never shows at their position."""
-    if not table.layout.has_action:
+    if not table.layout.has_action or table.layout.choose:
         return np.zeros(len(table.entry_rows), dtype=bool)
     action = cells.actions.find(table.actions.keys)
     if "position" not in table.key_codes:

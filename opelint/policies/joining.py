@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -20,8 +20,11 @@ from opelint.merging import Mergeable
 from opelint.policies.audit import Audit, audit_policies, audit_predictions
 from opelint.policies.lookup import Lookup
 from opelint.policies.numbering import number_rows
+from opelint.policies.ranking import MAX_ENTRIES
 
 T = TypeVar("T")
+SCORE_COST = WHOLE_EVENT_COST = 4
+"""The memory of an entry of scores, or of a row that is held for its event, against any other."""
 
 
 @dataclass
@@ -52,6 +55,7 @@ class _Job(Generic[T]):
     shared: Tables
     partitioned: Sequence[Layout]
     inline: Sequence[tuple[Layout, Sequence[pl.Expr]]]
+    together: str | None
 
 
 def fold_joined(
@@ -62,6 +66,7 @@ def fold_joined(
     tables: Sequence[KeyedTable],
     extra: Mapping[str, pl.Expr],
     step: Callable[[Batch, Tables], T],
+    whole_events: bool = False,
 ) -> Joined[T]:
     """The sum of `step` over the log's batches.
 
@@ -70,15 +75,31 @@ def fold_joined(
     """
     scan = engine.recall(log.scan(["served_action"], log_columns(tables) | dict(extra)))
     stored = [(table.layout, table.scan) for table in tables if table.scan]
-    key, large, partitions = _partitioning(stored, engine)
+    whole_events = whole_events and "event_id" in log.roles
+    key, large, partitions = _partitioning(stored, engine, whole_events)
+    if whole_events:
+        partitions = max(
+            partitions,
+            math.ceil(WHOLE_EVENT_COST * engine.height(log.table) / engine.partition_rows),
+        )
     shared = Tables()
     for layout, rows in stored:
         if not any(rows is other for _, other in large):
             shared += _load(layout, rows.collect(), cells)
     inline = [(table.layout, table.inline) for table in tables if not table.scan]
-    job = _Job(step, log.missing_reward, cells, shared, [layout for layout, _ in large], inline)
+    job = _Job(
+        step,
+        log.missing_reward,
+        cells,
+        shared,
+        [layout for layout, _ in large],
+        inline,
+        "event_id" if whole_events else None,
+    )
     sides = [engine.shuffle(rows, [f"key:{key}"], partitions) for _, rows in large]
-    pieces = engine.shuffle(scan, [key], partitions) if large else engine.pieces(scan)
+    pieces = (
+        engine.shuffle(scan, [key], partitions) if large or whole_events else engine.pieces(scan)
+    )
     joined = engine.run(
         stage, scan, partial(_task, job=job), list(zip(pieces, *sides, strict=True))
     )
@@ -86,14 +107,16 @@ def fold_joined(
 
 
 def _partitioning(
-    stored: Sequence[tuple[Layout, Scan]], engine: Engine
+    stored: Sequence[tuple[Layout, Scan]], engine: Engine, whole_events: bool
 ) -> tuple[str, list[tuple[Layout, Scan]], int]:
     """The key to partition by, the tables that it partitions, and into how many pieces."""
-    best: tuple[str, list[tuple[Layout, Scan]], int] = (ROW, [], 1)
-    for alias in (ROW, "event_id", "cluster"):
-        keyed = [item for item in stored if any(key.alias == alias for key in item[0].keys)]
+    best: tuple[str, list[tuple[Layout, Scan]], int] = ("event_id", [], 1)
+    for alias in ("event_id", "cluster") if whole_events else (ROW, "event_id", "cluster"):
+        keyed = [item for item in stored if item[0].keyed_by(alias)]
         size = sum(
-            engine.height(rows.table) * (1 if layout.stacked else (len(layout.names) + 3) // 4)
+            engine.height(rows.table)
+            * (1 if layout.stacked else (len(layout.names) + 3) // 4)
+            * (SCORE_COST if layout.choose else 1)
             for layout, rows in keyed
         )
         if (partitions := math.ceil(size / engine.partition_rows)) > best[2]:
@@ -105,7 +128,13 @@ def _task(streamer: Streamer, piece: pl.LazyFrame, *sides: pl.LazyFrame, job: _J
     own = Tables()
     for layout, side in zip(job.partitioned, sides, strict=True):
         own += _load(layout, side.collect(), job.cells)
-    result = streamer.fold(piece, partial(_step, job=job, tables=job.shared + own))
+    tables = job.shared + own
+    for lookup in (
+        each for each in tables.policies if each.layout.choose and each.layout.per_event
+    ):
+        items = len(lookup.entry_context) // max(len(lookup.contexts), 1) + 1
+        streamer = replace(streamer, batch_rows=min(streamer.batch_rows, MAX_ENTRIES // items + 1))
+    result = streamer.fold(piece, partial(_step, job=job, tables=tables), job.together)
     return Joined[T](None, own.audits) + (result or Joined(None, {}))
 
 

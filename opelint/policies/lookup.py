@@ -1,7 +1,5 @@
 """A keyed table in memory, ready to answer for any batch of the log."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from opelint.arrays import Floats, Ints
@@ -11,10 +9,9 @@ from opelint.engine.index import ABSENT, Index, pair
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import MISSING
+from opelint.inputs.keyed import CONDITIONAL
 from opelint.policies.expectation import ActionLists, NoPredictionError, Scores
 from opelint.policies.numbering import NumberedRows
-
-_Expectations = dict[Scores, tuple[Floats, Ints]]
 
 
 class Lookup:
@@ -28,12 +25,22 @@ class Lookup:
         self.values = np.zeros((len(names), len(self.entry_context) + 1))
         """A row per name, and a column per entry with a last one for no entry."""
         self.covers = np.zeros((len(names), len(self.contexts) + 1), dtype=bool)
+        self.conditionals = np.zeros_like(self.values) if layout.has_conditional else None
+        if self.conditionals is not None:
+            for conditionals, own in zip(self.conditionals, rows.by_name, strict=True):
+                conditionals[own.entry] = np.nan_to_num(own.frame[CONDITIONAL].to_numpy()).clip(
+                    0, 1
+                )
         for values, covers, own in zip(self.values, self.covers, rows.by_name, strict=True):
             values[own.entry], covers[own.context] = own.values, True
             if layout.role == "predictions":
                 values[ABSENT] = np.nan
             elif layout.role == "logger":
                 values[:] = values > 0
+            elif layout.choose:
+                # An item without a score is not on offer.
+                values[:] = -np.inf
+                values[own.entry] = np.where(own.values < np.inf, own.values, -np.inf)
             else:
                 # What is no probability counts as 0, so that sums stay finite.
                 values[own.entry[own.out_of_range]] = 0
@@ -42,15 +49,10 @@ class Lookup:
         """Each row's context, and the entry of its logged action."""
         keys = [batch.codes(key.alias) for key in self.layout.keys]
         context = self.contexts.find(combine(keys, len(batch)))
-        if any(key.alias == "event_id" for key in self.layout.keys):
+        if self.layout.keyed_by("event_id"):
             # Rows that lack an event id are not all one event.
             context[batch.codes("event_id") == MISSING] = ABSENT
         return context, self.entry_of(context, self.actions.find(batch.action))
-
-    def choices(self, batch: Batch) -> list["Choices"]:
-        context, entry = self.locate(batch)
-        shared: _Expectations = {}
-        return [Choices(self, index, context, entry, shared) for index in range(len(self.names))]
 
     def entry_of(self, context: Ints, action: Ints) -> Ints:
         """The entries at these context and action numbers, which broadcast."""
@@ -72,11 +74,9 @@ class Lookup:
         return Scores(self.layout.source, context, values.take(entry), self.actions.find, predict)
 
     def expected(
-        self, batch: Batch, context: Ints, scores: Scores, policies: slice = slice(None)
+        self, batch: Batch, context: Ints, scores: Scores, lists: ActionLists, policies: slice
     ) -> tuple[Floats, Ints]:
         """Σ π(a|x)·q(x, a) per policy and distinct case, and the case of each row."""
-        if not self.layout.has_action:
-            return np.zeros((len(self.names), 1)), np.zeros_like(context)
         case = firsts = np.arange(len(batch))
         states = int(scores.state.max(initial=0)) + 1
         if not self.layout.per_event and states < len(batch):
@@ -85,7 +85,7 @@ class Lookup:
         context, state = context.take(firsts), scores.state.take(firsts)
         numbers = scores.number(self.actions.keys)
         try:
-            return self._action_lists.expected(context, state, numbers, scores, policies), case
+            return lists.expected(context, state, numbers, scores, policies), case
         except NoPredictionError as missing:
             at, action = missing.args
             raise OpelintError(
@@ -95,43 +95,7 @@ class Lookup:
             ) from None
 
     @cached
-    def _action_lists(self) -> ActionLists:
+    def action_lists(self) -> ActionLists:
         return ActionLists.of(
             len(self.contexts), self.entry_context, self.entry_action, self.values
         )
-
-
-@dataclass
-class Choices:
-    """What one policy of a table would do in the rows of a batch."""
-
-    lookup: Lookup
-    index: int
-    context: Ints
-    entry: Ints
-    """That of each row's logged action."""
-    _expectations: _Expectations
-    """Shared by the policies of the table, since they share the model's predictions."""
-
-    @property
-    def name(self) -> str:
-        return self.lookup.names[self.index]
-
-    @property
-    def probability(self) -> Floats:
-        """Of the logged action."""
-        values: Floats = self.lookup.values[self.index]
-        return values.take(self.entry)
-
-    def expected(self, batch: Batch, scores: Scores, alone: bool = False) -> Floats:
-        """Σ π(a|x)·q(x, a) in each row. Say `alone` if no other policy will use these scores."""
-        if alone:
-            own = slice(self.index, self.index + 1)
-            (values,), case = self.lookup.expected(batch, self.context, scores, own)
-        else:
-            if scores not in self._expectations:
-                self._expectations[scores] = self.lookup.expected(batch, self.context, scores)
-            by_policy, case = self._expectations[scores]
-            values = by_policy[self.index]
-        expected: Floats = values.take(case)
-        return expected

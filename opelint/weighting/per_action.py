@@ -1,21 +1,19 @@
 """The usual importance weight: the candidate's probability of an action over the logger's."""
 
-from dataclasses import dataclass
-
 from opelint.arrays import Floats
 from opelint.engine.batch import Batch
-from opelint.policies.lookup import Choices
+from opelint.policies.choices import Decider
+from opelint.weighting.base import Weighting
 
 
-@dataclass(frozen=True)
-class PerAction:
-    has_slots: bool
+class PerAction(Weighting):
     name = "independent"
 
-    @property
-    def assumes(self) -> tuple[str, ...]:
-        independent = "An action's reward does not depend on what fills the other positions."
-        return (independent,) if self.has_slots else ()
+    def __init__(self, has_slots: bool) -> None:
+        if has_slots:
+            self.assumes = (
+                "An action's reward does not depend on what fills the other positions.",
+            )
 
-    def weights(self, batch: Batch, choices: Choices) -> Floats:
-        return choices.probability / batch.propensity
+    def weights(self, batch: Batch, policy: Decider, logger: Decider) -> Floats:
+        return policy.probability / batch.propensity

@@ -18,6 +18,7 @@ from tests.logs import (
     with_events,
     with_times,
 )
+from tests.weighting.slates import LIVE, fixed_slate, score_table, slate_log
 
 LOG, NEW = sound_log(), policies(new=BETTER)
 P, REWARD, NUMBER = pl.col("propensity"), pl.col("reward"), pl.int_range(pl.len())
@@ -99,7 +100,58 @@ def with_feature(values):
     return {"log": LOG.with_columns(signal=values + 0.1 * noise), "options": {"features": "signal"}}
 
 
+def by_branch():
+    explores = np.random.default_rng(1).random(len(LOG)) < 0.3
+    action = sound_log(logger=np.ones(6))["action"] * pl.Series(explores)
+    return LOG.with_columns(action=action, propensity=np.where(explores, 0.05, 0.7))
+
+
+SLATE_LOG, RANKING = slate_log(5_000), fixed_slate(0, 1, 2)
+COPIED = SLATE_LOG.with_columns(REWARD.first().over("event_id"))
+SCORES, SOFTMAX = score_table(live=LIVE, new=LIVE / 2), {"logger": "live", "choose": "softmax:1"}
+
 CASES = [
+    Case(
+        "LOG012",
+        "another temperature",
+        SLATE_LOG,
+        SCORES,
+        says="differs from",
+        options=SOFTMAX | {"choose": "softmax:2"},
+    ),
+    Case(
+        "LOG012",
+        "another rule",
+        SLATE_LOG,
+        SCORES,
+        says="could not have",
+        options={"logger": "live"},
+    ),
+    Case("LOG012", "its marginals", SLATE_LOG, SCORES, options=SOFTMAX),
+    Case("LOG012", "its steps", SLATE_LOG.with_columns(propensity="step"), SCORES, options=SOFTMAX),
+    Case(
+        "LOG013",
+        "steps",
+        SLATE_LOG.with_columns(propensity="step"),
+        RANKING,
+        says="--conditional-propensity",
+    ),
+    Case("LOG013", "branches", by_branch(), says="Log 0.75 wherever"),
+    Case("LOG013", "marginals", SLATE_LOG, RANKING),
+    Case("POL007", "one item in all slots", SLATE_LOG, fixed_slate(0, 0, 0), says="3 times"),
+    Case("POL007", "no positions", SLATE_LOG, says="1.2 times"),
+    Case("POL007", "a ranking", SLATE_LOG, RANKING),
+    Case(
+        "OVL006",
+        "users stop at a click",
+        slate_log(user="stops"),
+        RANKING,
+        says="may be off by",
+        options={"slates": "independent"},
+    ),
+    Case("OVL006", "users look at every slot", SLATE_LOG, RANKING),
+    Case("OVL007", "slot by slot", COPIED, RANKING, says="same in all slots"),
+    Case("OVL007", "whole slates", COPIED, SCORES, options=SOFTMAX),
     Case(
         "DEC004",
         "more of what is bad",

@@ -1,0 +1,125 @@
+"""What whole events show: how their slates were filled, and whether their slots compete."""
+
+import math
+
+import numpy as np
+
+from opelint.arrays import Floats, Ints
+from opelint.engine.events import Events
+from opelint.engine.index import ABSENT, Index, pair
+from opelint.engine.profile import Profile
+from opelint.engine.sketches import scatter
+from opelint.estimate.scale import median_and_mode
+from opelint.facts.log import SlateFacts
+from opelint.tolerances import PROPENSITY_TOLERANCE
+
+MIN_EXPECTED = 5
+"""Of repeats or of rewarded events, before their absence or their pattern means anything."""
+COPIED_SHARE = 0.95
+SURE_ERRORS = 2.5
+STEP_ERRORS = 4
+IMAGINED_ROWS = 20
+
+
+def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
+    sample, cells = profile.event_sample, profile.cells
+    if sample.is_empty() or len(cells.slots) < 2:
+        return SlateFacts()
+    event, position, action, reward, propensity, weight = (column.to_numpy() for column in sample)
+    # The commonest reward stands for none; among clicks that is 0, however common they are.
+    usual = 0.0 if (reward == 0).any() else median_and_mode(reward, weight)[1]
+    events = Events(event, cells.slots.of(position), len(cells.slots))
+    cell = cells.locate(position, action)
+    repeated, by_chance = _repeats(events, cells.action.take(cell))
+    never_repeats, span = repeated == 0 and by_chance >= MIN_EXPECTED, profile.propensities.span
+    is_uniform = has_propensities and span.high < min(1, (1 + PROPENSITY_TOLERANCE) * span.low)
+    rewarded, present = (reward != usual).astype(np.float64), events.row_at != ABSENT
+    rates = scatter(events.slot, rewarded * weight, present.shape[1]) / scatter(
+        events.slot, weight, present.shape[1]
+    )
+    together, error = _together(
+        events.as_slates(rewarded * weight, 0.0), events.as_slates(weight, 0.0) * rates
+    )
+    slope, slope_error = _displacement(events, cell, rewarded, rates)
+    compete = together + SURE_ERRORS * error < 1 or slope > STEP_ERRORS * slope_error
+    # Visits that differ in intent make rewards come together, which hides any competition.
+    masked = together - 2 * error > 1
+    most = np.nanmax([0, 2 * (1 - together), slope + masked * slope_error])
+    return SlateFacts(
+        repeats=bool(repeated > by_chance / 2),
+        never_repeats=bool(never_repeats),
+        uniform_ranking=bool(never_repeats and is_uniform and 1 / span.high >= len(cells.slots)),
+        reward_is_copied=_is_copied(events, reward, usual),
+        together=float(together),
+        compete=bool(compete),
+        displacement=1.0 if compete else float(min(most, 1)),
+        reward_rates=tuple(np.nan_to_num(rates).tolist()),
+        propensities_are_steps=never_repeats
+        and has_propensities
+        and _are_steps(events, cells.action.take(cell), propensity),
+    )
+
+
+def _repeats(events: Events, action: Ints) -> tuple[int, float]:
+    """The pairs of slots that hold one item, and how many would if slots were independent."""
+    slates = np.sort(events.as_slates(action, ABSENT), axis=1)
+    repeated = np.count_nonzero((slates[:, 1:] == slates[:, :-1]) & (slates[:, 1:] != ABSENT))
+    _, cell = Index.of(pair(action, events.slot, slates.shape[1]))
+    pairs = (
+        np.square(np.bincount(action), dtype=float).sum()
+        - np.square(np.bincount(cell), dtype=float).sum()
+    )
+    return int(repeated), float(pairs / 2 / len(slates))
+
+
+def _together(rewarded: Floats, expected: Floats) -> tuple[float, float]:
+    """Pairs of rewarded slots within events, against chance; and that ratio's standard error."""
+    pairs, by_chance = (
+        (each.sum(axis=1) ** 2 - np.square(each).sum(axis=1)) / 2 for each in (rewarded, expected)
+    )
+    total = by_chance.sum()
+    return float(pairs.sum() / total), float(np.sqrt(max(pairs @ pairs, total)) / total)
+
+
+def _displacement(
+    events: Events, cell: Ints, rewarded: Floats, rates: Floats
+) -> tuple[float, float]:
+    """By what share a slot's rewards fall with the appeal of the items above it; and its error.
+
+    Unlike the rewards above, which items are there is not up to the visitor.
+    """
+    slot_rate = rates.take(events.slot)
+    others = np.bincount(cell).take(cell) - 1 + IMAGINED_ROWS
+    appeal = (
+        np.bincount(cell, rewarded).take(cell) - rewarded + IMAGINED_ROWS * slot_rate
+    ) / others
+    excess = events.as_slates(appeal - slot_rate, 0.0)
+    above = events.as_rows(excess.cumsum(axis=1) - excess) * slot_rate
+    parts = np.bincount(events.event, above * (rewarded - appeal))
+    return float(-parts.sum() / (above @ above)), float(np.linalg.norm(parts) / (above @ above))
+
+
+def _is_copied(events: Events, reward: Floats, usual: float) -> bool:
+    slates = events.as_slates(reward, np.nan)
+    slates = slates[np.count_nonzero(events.row_at != ABSENT, axis=1) > 1]
+    low, high = np.nanmin(slates, axis=1), np.nanmax(slates, axis=1)
+    rewarded = (low != usual) | (high != usual)
+    enough = np.count_nonzero(rewarded) >= MIN_EXPECTED
+    return bool(enough and np.mean((low == high)[rewarded]) > COPIED_SHARE)
+
+
+def _are_steps(events: Events, action: Ints, propensity: Floats) -> bool:
+    """With marginals, `[shown]/p` averages 1 in every slot; with steps, only if not shown above."""
+    shown = np.bincount(action[events.slot == 0], minlength=action.max() + 1) / len(events.row_at)
+    # Each slot's estimate of how much of the first slot's favourites is still on offer.
+    offered = events.as_slates(shown.take(action) / propensity, np.nan)
+    taken = events.as_slates(shown.take(action), 0.0)
+    lost = (offered[:, :1] - offered[:, 1:]).mean(axis=1)
+    expected = (taken.cumsum(axis=1) - taken)[:, 1:].mean()
+    if not len(lost := lost[~np.isnan(lost)]):
+        return False
+    error = lost.std() / math.sqrt(max(len(lost), 1))
+    return bool(
+        lost.mean() > STEP_ERRORS * error
+        and abs(lost.mean() - expected) < SURE_ERRORS * error + expected / 10
+    )
