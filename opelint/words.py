@@ -3,15 +3,25 @@
 import math
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+SMALLEST_PLAIN, LARGEST_PLAIN = 1e-9, 1e15
+"""Beyond these, nobody could count the digits, so a figure gets an exponent."""
 
 
 def figure(value: float | None, digits: int = 3) -> str:
     """A number with `digits` significant digits, or all of its whole digits if it has more."""
     if value is None or math.isnan(value):
         return "n/a"
-    if 10**digits - 0.5 <= abs(value) < 1e15:
+    if 10**digits - 0.5 <= abs(value) < LARGEST_PLAIN:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+    text = f"{value + 0.0:.{digits}g}"
+    return f"{Decimal(text):,f}" if SMALLEST_PLAIN <= abs(value) < LARGEST_PLAIN else text
+
+
+def exact(value: float) -> str:
+    """A setting or the tick of an axis, which was chosen and so is not rounded."""
+    return figure(value, 10)
 
 
 def percent(share: float) -> str:
@@ -34,6 +44,11 @@ def listing(items: Iterable[object], most: int = 5) -> str:
 
 def quoted(names: Iterable[str], most: int = 5) -> str:
     return listing((f"'{name}'" for name in names), most)
+
+
+def shortened(name: str, most: int) -> str:
+    """A long name keeps both ends, where names differ."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def moment(microseconds: float) -> str | None:

@@ -9,9 +9,12 @@ from typing import Any
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
 from opelint.render.escaping import printable
+from opelint.words import exact, shortened
 
 INK, MUTED, FAINT = "#1b2430", "#596573", "#dfe3e8"
 BLUE, GREEN, RED, AMBER = "#1f5fa8", "#14713d", "#b3261e", "#8a5a00"
@@ -35,7 +38,6 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
     "grid.color": FAINT,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
@@ -66,7 +68,9 @@ def chart(
         # The browser draws the text, with fonts that matplotlib need not have.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(figsize=(width, height), layout="constrained")
-        draw(figure.add_subplot())
+        draw(axes := figure.add_subplot())
+        for axis in (axes.xaxis, axes.yaxis):
+            _write_ticks_in_full(axis)
         figure.savefig(output, format="svg", metadata=_NO_METADATA)
     # What comes before the figure's group is a header, and a style that would reach the whole page.
     drawing = output.getvalue().partition("</defs>")[2]
@@ -77,10 +81,17 @@ def chart(
     return opening.format(name, printable(description), 72 * width, 72 * height) + Markup(drawing)
 
 
+def _write_ticks_in_full(axis: Axis) -> None:
+    """Matplotlib would put a factor such as 1e-6 in a corner, where it is overlooked."""
+    if isinstance(axis.get_major_formatter(), ScalarFormatter):
+        low, high = axis.get_view_interval()
+        noise = 1e-9 * abs(high - low)
+        axis.set_major_formatter(lambda tick, _: exact(tick if abs(tick) > noise else 0))
+
+
 def label(name: str, most: int = 24) -> str:
-    """A user's name for an axis or a legend. A long one keeps both ends, where names differ."""
-    text = printable(name)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    """A user's name for an axis or a legend."""
+    return shortened(printable(name), most)
 
 
 def series(index: int) -> dict[str, Any]:

@@ -462,7 +462,7 @@ CASES = [
         with_events(LOG),
         opelint.derive(with_events(sound_log(seed=1)), policy="greedy"),
     ),
-    Case("OVL001", "one row decides", RARE, says="Row 7 (propensity 2e-05)"),
+    Case("OVL001", "one row decides", RARE, says="Row 7 (propensity 0.00002)"),
     Case("OVL001", "sound", LOG),
     Case("OVL002", "one heavy row", spoil(RARE, "propensity", [7], 1.5e-4), says="Row 7"),
     Case("OVL002", "a Pareto tail", pareto_weights(), says="Pareto shape"),

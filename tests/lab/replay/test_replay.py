@@ -167,7 +167,7 @@ def test_a_prior_follows_the_actions_names():
         ("random", {"row": 1}, {}, "mistaken for the row number"),
         ("random", {"position": pl.int_range(100)}, {}, "100 positions and 5 actions"),
         ("random", {"available_actions": pl.concat_list("action")}, {}, "offer different actions"),
-        ("random", {"propensity": np.r_[1e-6, [0.2] * 99]}, {}, r"row 1 \(propensity 1e-06\)"),
+        ("random", {"propensity": np.r_[1e-6, [0.2] * 99]}, {}, r"row 1 \(propensity 0\.000001\)"),
     ],
 )
 def test_what_cannot_be_replayed_is_refused(name, change, options, message):
