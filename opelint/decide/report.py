@@ -151,11 +151,14 @@ class Report:
 
     # Each renderer is imported on use, so that a run pays only for the formats that it writes.
 
-    def to_text(self, colour: bool = False) -> str:
-        """The terminal's summary; with `colour`, styled if standard output takes that."""
-        from opelint.render.terminal import summary
+    def to_text(self, colour: bool = False, verbose: bool | None = None) -> str:
+        """The terminal's summary; with `colour`, styled if standard output takes that.
 
-        page = summary(self)
+        `verbose` adds the full tables. By default it is as the check was asked.
+        """
+        from opelint.render.terminal import full, summary
+
+        page = (full if (self.settings.verbose if verbose is None else verbose) else summary)(self)
         return page.styled() if colour else page.plain()
 
     def to_json(self) -> str:

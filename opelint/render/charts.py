@@ -16,10 +16,12 @@ from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Driver
 from opelint.facts.interval import Bin
 from opelint.facts.oracle import Contribution, OracleFacts
-from opelint.render import svg, wording
-from opelint.render.outcome_tables import place
-from opelint.render.tables import MARKS, chance
-from opelint.words import figure
+from opelint.render import svg
+from opelint.render.outcome_tables import on_oracle, place
+from opelint.render.question import direction, has_baseline_value
+from opelint.render.standing import caveat, in_order, standing, standing_cell, trusted
+from opelint.render.tables import chance
+from opelint.words import exact, figure
 
 MOST_ROWS = 12
 MOST_LINES = 4
@@ -28,6 +30,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "better": {"color": svg.GREEN, "marker": "^"},
     "inconclusive": {"color": svg.BLUE, "marker": "o", "markerfacecolor": "white"},
     "worse": {"color": svg.RED, "marker": "v"},
+    "ruled out": {"color": svg.RED, "marker": "X"},
 }
 _PLAIN_HEIGHT = 2.7
 
@@ -51,11 +54,11 @@ def charts(report: Report) -> dict[str, Chart]:
 
     if not report.log.used_rows:
         return drawn
-    policies = wording.in_order(report)
+    policies = in_order(report)
     if bars := _positive(report.log.propensities.histogram):
         caption = "Rows with a small propensity can get a large weight."
         add("propensities", "Logged propensities", caption, partial(_propensities, bars))
-    if shown := policies[:MOST_ROWS]:
+    if (shown := policies[:MOST_ROWS]) and has_baseline_value(report):
         caption = "Lines are 95% intervals. The verdict compares the same rows, so it can be "
         caption += "clear where intervals overlap." + _of(shown, policies)
         add("values", "Values", caption, partial(_values, report, shown), len(shown) + 1)
@@ -71,12 +74,12 @@ def charts(report: Report) -> dict[str, Chart]:
         caption = "DR is the model's value plus a correction from the log." + _of(shown, modelled)
         draw = partial(_decomposition, shown)
         add("decomposition", "What DR is made of", caption, draw, len(shown) + 2)
-    if (trusted := wording.trusted(policies)) and (parts := trusted[0].drivers):
-        title = f"Where the lift of '{trusted[0].name}' comes from"
+    if (sound := trusted(policies)) and (parts := sound[0].drivers):
+        title = f"Where the lift of '{sound[0].name}'{caveat(sound[0])} comes from"
         draw = partial(_contributions, parts, "Part in the lift")
         add("drivers", title, "The actions with the largest parts.", draw, len(parts))
-    if (oracle := report.oracle) and oracle.ranking:
-        best, scored = report.policies[oracle.ranking[0]], len(oracle.estimators)
+    if (oracle := report.oracle) and (ranked := on_oracle(report)):
+        best, scored = ranked[0], len(oracle.estimators)
         if cells := best.oracle_contributions:
             title = f"Where the oracle value of '{best.name}' comes from"
             draw = partial(_contributions, cells, "Part in the value")
@@ -97,7 +100,7 @@ def _of(shown: Sequence[Candidate], policies: Sequence[Candidate]) -> str:
 
 
 def _name(policy: Candidate) -> str:
-    return svg.label(policy.name, 20) + " (untrusted)" * (policy.verdict == "untrusted")
+    return svg.label(policy.name, 20) + caveat(policy)
 
 
 def _rows(axes: Axes, labels: Sequence[str], measure: str) -> None:
@@ -117,10 +120,10 @@ def _legend(axes: Axes, handles: Iterable[Any], labels: Sequence[str]) -> None:
 
 
 def _values(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
-    logged = report.log.value
-    axes.axvline(logged.estimate, color=svg.INK, linestyle="--", linewidth=1)
-    axes.plot([logged.low, logged.high], [0, 0], color=svg.INK)
-    axes.plot(logged.estimate, 0, color=svg.INK, marker="s")
+    baseline, goal = report.baseline_value, report.log.goal
+    axes.axvline(baseline.estimate, color=svg.INK, linestyle="--", linewidth=1)
+    axes.plot([baseline.low, baseline.high], [0, 0], color=svg.INK)
+    axes.plot(baseline.estimate, 0, color=svg.INK, marker="s")
     for row, policy in enumerate(policies, 1):
         if policy.verdict == "untrusted":
             axes.annotate(
@@ -133,11 +136,12 @@ def _values(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
                 backgroundcolor="white",
             )
             continue
-        look = _LOOKS[policy.verdict]
+        look = _LOOKS[standing(policy)]
         axes.plot([policy.value.low, policy.value.high], [row, row], color=look["color"])
         axes.plot([policy.value.estimate], [row], markersize=6, **look)
-    names = (f"{svg.label(policy.name)} {MARKS[policy.verdict]}" for policy in policies)
-    _rows(axes, ["logging policy", *names], "Mean reward")
+    names = (f"{svg.label(policy.name)} {standing_cell(policy).text[0]}" for policy in policies)
+    first = f"{svg.label(report.baseline)} (baseline)" if report.baseline else "logging policy"
+    _rows(axes, [first, *names], f"{svg.label(goal.name)} ({direction(goal)})")
 
 
 def _decades(axes: Axes, measure: str, rows: str) -> None:
@@ -187,13 +191,13 @@ def _tau_sweep(policies: Sequence[Candidate], axes: Axes) -> None:
     lows, highs = zip(*((point.low, point.high) for point in curves[0]), strict=True)
     axes.fill_between(range(len(lows)), lows, highs, color=svg.BLUE, alpha=0.13, linewidth=0)
     _legend(axes, axes.lines, [_name(policy) for policy in policies])
-    _taus(axes, [*(f"{point.tau:g}" for point in policies[0].tau_sweep), "DR"], "Estimate")
+    _taus(axes, [*(exact(point.tau) for point in policies[0].tau_sweep), "DR"], "Estimate")
 
 
 def _tau_errors(oracle: OracleFacts, axes: Axes) -> None:
     axes.plot([point.mean_absolute_error for point in oracle.tau_errors], **svg.series(0))
     axes.axhline(0, color=svg.MUTED, linewidth=0.8)
-    _taus(axes, [f"{point.tau:g}" for point in oracle.tau_errors], "Mean absolute error")
+    _taus(axes, [exact(point.tau) for point in oracle.tau_errors], "Mean absolute error")
 
 
 def _decomposition(policies: Sequence[Candidate], axes: Axes) -> None:
@@ -212,7 +216,7 @@ def _decomposition(policies: Sequence[Candidate], axes: Axes) -> None:
     )
     axes.axvline(0, color=svg.MUTED, linewidth=0.8)
     _legend(axes, [model, correction], ["Model (DM)", "Correction"])
-    _rows(axes, [_name(policy) for policy in policies], "Mean reward")
+    _rows(axes, [_name(policy) for policy in policies], "Value")
 
 
 def _bars(

@@ -7,8 +7,9 @@ from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.interval import Bin, Interval
 from opelint.facts.log import LogFacts
 from opelint.facts.oracle import OracleFacts
+from opelint.render.standing import named
 from opelint.render.tables import Cell, DisplayTable, chance, figures, interval_cell, share_of
-from opelint.words import figure, quoted
+from opelint.words import exact, figure, quoted
 
 STRUCK = "Figures of untrusted candidates are for diagnosis only: decide nothing from them."
 
@@ -37,9 +38,11 @@ def estimators(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     notes = _struck_note(policies)
     if any(ESTIMATORS[name].leans_on_model for name in names):
         settings = report.settings
-        notes.append(f"Switch-DR has tau = {settings.tau:g}.")
-        notes.append(f"DR-os has lambda = {settings.shrinkage:g}. {report.estimates_note}")
-    if bare := [policy.name for policy in policies if "dm" not in policy.estimates]:
+        notes.append(f"Switch-DR has tau = {exact(settings.tau)}.")
+        notes.append(f"DR-os has lambda = {exact(settings.shrinkage)}. {report.estimates_note}")
+    if report.log.goal.denominator:
+        notes.append("There is no DM or DR for a ratio.")
+    elif bare := [policy.name for policy in policies if "dm" not in policy.estimates]:
         notes.append(
             f"There is no DM or DR for {quoted(bare, 3)}: they need the probabilities of all "
             "actions, not only of the logged one."
@@ -85,7 +88,8 @@ def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTab
 def settling(report: Report) -> str:
     if report.settled_tau is None:
         return "Switch-DR's estimates, widths and ranking do not settle within the sweep."
-    return f"Switch-DR's estimates, widths and ranking settle from tau = {report.settled_tau:g}."
+    tau = exact(report.settled_tau)
+    return f"Switch-DR's estimates, widths and ranking settle from tau = {tau}."
 
 
 def propensities(log: LogFacts) -> DisplayTable:
@@ -115,17 +119,13 @@ def oracle_scores(report: Report, oracle: OracleFacts) -> DisplayTable:
     else:
         headers, rows = headers[:-2], [row[:-2] for row in rows]
     if oracle.best_tau is not None:
-        notes += [f"This oracle favours tau = {oracle.best_tau:g}.", report.estimates_note]
+        notes += [f"This oracle favours tau = {exact(oracle.best_tau)}.", report.estimates_note]
     return DisplayTable("Estimators against the oracle", headers, rows, notes)
 
 
 def tau_errors(oracle: OracleFacts) -> DisplayTable:
     rows = [figures(point.tau, point.mean_absolute_error) for point in oracle.tau_errors]
     return DisplayTable("Switch-DR's error as tau grows", ["Tau", "Mean error"], rows)
-
-
-def named(policy: Candidate) -> str:
-    return policy.name + " (untrusted)" * (policy.verdict == "untrusted")
 
 
 def _estimate(policy: Candidate, interval: Interval | None) -> Cell:
@@ -148,7 +148,7 @@ def _sweep(
 ) -> DisplayTable:
     swept = [policy for policy, curve in curves if curve]
     rows = [
-        [Cell(f"{at:g}"), *(_estimate(policy, curve[at]) for policy, curve in curves if curve)]
+        [Cell(exact(at)), *(_estimate(policy, curve[at]) for policy, curve in curves if curve)]
         for at in sorted({at for _, curve in curves for at in curve})
     ]
     notes = [*_struck_note(swept), report.estimates_note]

@@ -8,6 +8,8 @@ from opelint.lint.catalogue import all_rules
 from opelint.lint.rule import Rule
 from opelint.render import wording
 from opelint.render.escaping import printable
+from opelint.render.question import has_guardrails
+from opelint.words import baseline_name
 
 
 def junit(report: Report) -> str:
@@ -33,7 +35,11 @@ def _decision(report: Report) -> Element:
     case = Element("testcase", classname="opelint", name="decision")
     lines = wording.answer(report, len(report.policies))
     if wording.unmet_gate(report):
-        message = "No candidate is proven better, which --require-better asks for."
+        kept = " without breaking a guardrail" * has_guardrails(report.log)
+        message = printable(
+            f"No candidate is proven better than {baseline_name(report.baseline)}{kept}, "
+            "which --require-better asks for."
+        )
         _text(case, "failure", lines, type="require-better", message=message)
     else:
         _text(case, "system-out", lines)
@@ -55,7 +61,7 @@ def _rule(report: Report, rule: Rule) -> Element:
         if found.code == rule.code:
             subject = "the log" if found.policy is None else f"'{found.policy}'"
             cause = f" It follows from {found.cause}." if found.cause else ""
-            line = f"{found.severity} on {subject}: {found.message}{cause}"
+            line = f"{found.severity} on {subject}: {wording.finding_message(found)}{cause}"
             (failing if found.severity in FAILING[report.settings.fail_on] else remarks).append(
                 line
             )

@@ -6,10 +6,22 @@ from dataclasses import replace
 
 from opelint.decide.report import Candidate, Report
 from opelint.facts.candidate import Driver, Segment
-from opelint.facts.interval import Interval, Verdict
-from opelint.facts.oracle import Contribution
-from opelint.render import wording
+from opelint.facts.interval import Interval
+from opelint.facts.oracle import Contribution, OracleFacts
+from opelint.render import question, wording
+from opelint.render.standing import (
+    Standing,
+    caveat,
+    guardrails_cell,
+    harmed_first,
+    named,
+    standing,
+    standing_cell,
+    tally,
+    trusted,
+)
 from opelint.render.tables import (
+    WITHHELD,
     Bar,
     Cell,
     DisplayTable,
@@ -17,88 +29,83 @@ from opelint.render.tables import (
     figures,
     inline,
     interval_cell,
-    percent_interval_cell,
+    lift_cell,
     share_of,
     verdict_cell,
 )
+from opelint.words import baseline_name
 
-WITHHELD = "withheld"
-
-_MEANINGS: dict[Verdict, str] = {
+_MEANINGS: dict[Standing, str] = {
     "inconclusive": "Inconclusive: this log cannot tell whether it is better or worse.",
+    "ruled out": "Ruled out: it breaks a guardrail, whatever it does for the goal.",
     "untrusted": "Untrusted: its estimate is not usable, which does not make it worse.",
 }
 
 
 def verdicts(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
-    bars = _bars(wording.trusted(policies))
+    bars = _bars(trusted(policies))
     rows = []
     for policy in policies:
         lift, value = Cell(WITHHELD, next(iter(policy.errors), "weak overlap")), Cell("")
         if policy.verdict != "untrusted":
-            lift, value = (
-                replace(_lift(policy), bar=bars.get(policy.name)),
-                interval_cell(policy.value),
-            )
-        rows.append([Cell(policy.name), verdict_cell(policy.verdict), lift, value])
-    given = [policy.verdict for policy in report.policies.values()]
-    notes = [meaning for verdict, meaning in _MEANINGS.items() if verdict in given]
+            lift = replace(lift_cell(policy.lift, policy.relative_lift), bar=bars.get(policy.name))
+            value = interval_cell(policy.value)
+        rows.append([Cell(policy.name), standing_cell(policy), lift, value])
+    given = [standing(policy) for policy in report.policies.values()]
+    notes = [meaning for each, meaning in _MEANINGS.items() if each in given]
     if bars:
-        baseline = inline(interval_cell(report.log.value))
+        goal = report.log.goal
         notes.insert(
             0,
-            "Value is the mean reward, and lift its gain over the logging policy's "
-            f"{baseline}. Ranges are 95% intervals.",
+            f"Value is {question.measure(goal)}{', where less is better' * goal.less_is_better}. "
+            f"Lift is its change from the {inline(interval_cell(report.baseline_value))} of "
+            f"{baseline_name(report.baseline)}. Ranges are 95% intervals.",
         )
-    title = (
-        f"{len(given)} candidates: {wording.verdict_counts(given)}"
-        if given[1:]
-        else "The candidate"
-    )
+    title = f"{len(given)} candidates: {tally(given)}" if given[1:] else "The candidate"
     headers = ["Candidate", "Verdict", "Lift", "Value"]
     table = DisplayTable(
         title, headers, rows, notes + wording.acceptances(report), labels=len(headers)
     )
-    return table if wording.trusted(policies) else table.only(*headers[:-1])
+    return table if trusted(policies) else table.only(*headers[:-1])
 
 
 def gains(policies: Sequence[Candidate]) -> DisplayTable:
-    trusted = wording.trusted(policies)
+    shown = trusted(policies)
     rows = [
         [
-            Cell(policy.name),
+            Cell(named(policy)),
             interval_cell(policy.value),
             interval_cell(policy.lift, signed=True),
             Cell(chance(policy.chance_best_trusted)),
         ]
-        for policy in trusted
+        for policy in shown
     ]
-    headers = ["Candidate", "Value", "Lift per row", "Chance of being best"]
+    headers = ["Candidate", "Value", "Absolute lift", "Chance of being best"]
     table = DisplayTable("Values of the trusted candidates", headers, rows)
-    if len(trusted) == 1:
+    if len(shown) == 1:
         return table.only(*headers[:-1])
-    note = "The chance is the share of resamples in which it leads the trusted candidates."
+    note = "The chance is the share of resamples in which it leads them on the goal alone."
     return replace(table, notes=[note])
 
 
 def comparisons(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
-    names = {policy.name for policy in wording.trusted(policies)}
+    names = {policy.name: named(policy) for policy in trusted(policies)}
     rows = [
         [
-            Cell(pair.first),
-            Cell(pair.second),
+            Cell(names[pair.first]),
+            Cell(names[pair.second]),
             interval_cell(pair.difference, signed=True),
             Cell(chance(pair.chance_first_wins)),
         ]
         for pair in report.comparisons
-        if {pair.first, pair.second} <= names
+        if {pair.first, pair.second} <= names.keys()
     ]
     headers = ["First", "Second", "Difference", "First wins"]
     note = "By SNIPS on the same resamples. These intervals do not allow for the number of pairs."
     return DisplayTable("Against each other", headers, rows, [note], labels=2)
 
 
-def drivers(policy: Candidate) -> DisplayTable:
+def drivers(report: Report, policy: Candidate) -> DisplayTable:
     rows = [
         [
             Cell(place(driver)),
@@ -109,20 +116,27 @@ def drivers(policy: Candidate) -> DisplayTable:
         ]
         for driver in policy.drivers
     ]
-    headers = ["Action", "Logged share", "Its share", "Logged reward", "Part in the lift"]
+    theirs = f"Share under {baseline_name(report.baseline)}"
+    headers = ["Action", theirs, "Its share", f"Logged {report.log.goal.name}", "Part in the lift"]
     return DisplayTable(f"What '{policy.name}' does differently", headers, rows)
 
 
 def segments(report: Report, policy: Candidate, most: int) -> DisplayTable:
     """Harmed segments first, then the largest."""
-    ordered = sorted(policy.segments, key=lambda segment: segment.verdict != "worse")
-    given = wording.verdict_counts(segment.verdict for segment in ordered)
-    title = f"'{policy.name}' by {report.settings.by}: {given}"
-    headers = ["Segment", "Verdict", "Overlap", "Lift per row", "Value", "Logged reward", "Rows"]
+    ordered = harmed_first(policy.segments)
+    given = tally(segment.verdict for segment in ordered)
+    title = f"'{policy.name}'{caveat(policy)} by {report.settings.by}: {given}"
+    headers = ["Segment", "Verdict", "Guardrails", "Overlap", "Lift", "Value", "Baseline", "Rows"]
     notes = [f"The JSON report has the other {len(ordered) - most:,}."] * (len(ordered) > most)
-    return DisplayTable(
-        title, headers, [_segment(each) for each in ordered[:most]], notes, labels=3
-    )
+    rows = [_segment(each) for each in ordered[:most]]
+    table = DisplayTable(title, headers, rows, notes, labels=4)
+    return table if question.has_guardrails(report.log) else table.only(*headers[:2], *headers[3:])
+
+
+def segment_lift(segment: Segment) -> Cell:
+    if segment.verdict == "untrusted":
+        return Cell(WITHHELD)
+    return lift_cell(segment.lift, segment.lift.scaled(1 / segment.baseline_value.size))
 
 
 def oracle_values(report: Report, most: int) -> DisplayTable:
@@ -130,18 +144,26 @@ def oracle_values(report: Report, most: int) -> DisplayTable:
     if oracle is None:
         return DisplayTable(title, [], [])
     rows = [
-        [Cell(policy.name), interval_cell(policy.oracle), _value(policy)]
-        for policy in (report.policies[name] for name in oracle.ranking[:most])
+        [Cell(named(policy)), interval_cell(policy.oracle), _value(policy)]
+        for policy in on_oracle(report)[:most]
         if policy.oracle
     ]
-    notes = []
-    if oracle.margin:
-        first, second = oracle.ranking[:2]
-        doubt = "" if oracle.margin.low > 0 else ", which may be chance"
-        notes.append(
-            f"'{first}' leads '{second}' by {inline(interval_cell(oracle.margin))}{doubt}."
-        )
-    return DisplayTable(title, ["Candidate", "On the oracle", "On this log"], rows, notes)
+    headers = ["Candidate", "On the oracle", "On this log"]
+    return DisplayTable(title, headers, rows, oracle_lead(report, oracle))
+
+
+def on_oracle(report: Report) -> list[Candidate]:
+    """The oracle's best first. It may rank the baseline too, which is no candidate."""
+    ranking = report.oracle.ranking if report.oracle else []
+    return [report.policies[name] for name in ranking if name in report.policies]
+
+
+def oracle_lead(report: Report, oracle: OracleFacts) -> list[str]:
+    if oracle.margin is None:
+        return []
+    (first, second), lead = oracle.ranking[:2], oracle.margin.scaled(report.log.goal.direction)
+    doubt = "" if lead.low > 0 else ", which may be chance"
+    return [f"'{first}' leads '{second}' by {inline(interval_cell(lead))}{doubt}."]
 
 
 def oracle_contributions(policy: Candidate) -> DisplayTable:
@@ -154,8 +176,8 @@ def oracle_contributions(policy: Candidate) -> DisplayTable:
         ]
         for part in policy.oracle_contributions
     ]
-    headers = ["Action", "Position's share", "Probability", "Mean reward", "Part in the value"]
-    table = DisplayTable(f"Where '{policy.name}' earns its oracle value", headers, rows)
+    headers = ["Action", "Position's share", "Probability", "Its value", "Part in the value"]
+    table = DisplayTable(f"What makes up the oracle value of '{policy.name}'", headers, rows)
     if all(part.position is None for part in policy.oracle_contributions):
         return table.only(headers[0], *headers[2:])
     return table
@@ -163,12 +185,6 @@ def oracle_contributions(policy: Candidate) -> DisplayTable:
 
 def place(part: Driver | Contribution) -> str:
     return part.action if part.position is None else f"{part.action} at position {part.position}"
-
-
-def _lift(policy: Candidate) -> Cell:
-    if math.isnan(policy.relative_lift.estimate):
-        return interval_cell(policy.lift, signed=True)
-    return percent_interval_cell(policy.relative_lift)
 
 
 def _value(judged: Candidate | Segment) -> Cell:
@@ -179,12 +195,11 @@ def _segment(segment: Segment) -> list[Cell]:
     return [
         Cell(segment.name),
         verdict_cell(segment.verdict),
+        guardrails_cell(segment),
         Cell(segment.overlap),
-        Cell(WITHHELD)
-        if segment.verdict == "untrusted"
-        else interval_cell(segment.lift, signed=True),
+        segment_lift(segment),
         _value(segment),
-        *figures(segment.mean_reward),
+        Cell("" if segment.verdict == "untrusted" else interval_cell(segment.baseline_value).text),
         Cell(f"{segment.rows:,}"),
     ]
 

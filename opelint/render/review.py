@@ -4,9 +4,17 @@ from collections.abc import Mapping
 
 from opelint.decide.report import Report
 from opelint.options.check import MAX_CANDIDATES
-from opelint.render import evidence_tables, outcome_tables, wording
-from opelint.render.tables import MARKS, verdict_cell
+from opelint.render import (
+    evidence_tables,
+    metric_tables,
+    outcome_tables,
+    question,
+    standing,
+    wording,
+)
+from opelint.render.tables import MARKS
 from opelint.render.templating import render
+from opelint.words import baseline_name
 
 STEP_SUMMARY_BYTES = 2**20
 
@@ -31,13 +39,16 @@ def _review(template: str, report: Report, most: int, charts: Mapping[str, objec
     return render(
         template,
         report=report,
-        policies=wording.in_order(report)[:most],
+        policies=standing.in_order(report)[:most],
         most=most,
+        baseline=baseline_name(report.baseline),
         charts=charts,
         tone=tone,
         mark=MARKS[tone] if report.policies else "",
         wording=wording,
         outcomes=outcome_tables,
         evidence=evidence_tables,
-        verdict_cell=verdict_cell,
+        metrics=metric_tables,
+        question=question,
+        standing=standing,
     )

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from opelint.facts.interval import Interval, Verdict
-from opelint.words import figure, percent
+from opelint.words import LARGEST_PLAIN, SMALLEST_PLAIN, figure, percent
 
 MARKS: dict[Verdict, str] = {"better": "▲", "inconclusive": "?", "worse": "▼", "untrusted": "!"}
-"""In the order in which candidates are shown. They tell verdicts apart where there is no colour."""
+"""They tell verdicts apart where there is no colour."""
 
-MAX_DECIMALS = 9
+WITHHELD = "withheld"
 UNFOLDED_ROWS = 12
 
 
@@ -31,7 +31,9 @@ class Cell:
     detail: str = ""
     """An interval or a remark, which is shown more quietly."""
     verdict: Verdict | None = None
-    """Set where the cell is a verdict."""
+    """Set where the cell is a verdict, or takes the look of one."""
+    state: str = ""
+    """The verdict in words, where `text` is the figure that it rests on."""
     struck: bool = False
     """An untrusted figure, which is shown for diagnosis only."""
     bar: Bar | None = None
@@ -60,6 +62,9 @@ class DisplayTable:
             labels=sum(at < self.labels for at in kept),
         )
 
+    def without_details(self) -> Self:
+        return replace(self, rows=[[replace(cell, detail="") for cell in row] for row in self.rows])
+
 
 def verdict_cell(verdict: Verdict) -> Cell:
     return Cell(f"{MARKS[verdict]} {verdict}", verdict=verdict)
@@ -78,12 +83,16 @@ def interval_cell(interval: Interval, signed: bool = False, struck: bool = False
     )
 
 
-def percent_interval_cell(interval: Interval) -> Cell:
-    return _interval_cell(interval, lambda share: "+" * (share > 0) + percent(share))
+def lift_cell(lift: Interval, relative: Interval) -> Cell:
+    """In percent, unless the baseline's value may be 0."""
+    if math.isnan(relative.estimate):
+        return interval_cell(lift, signed=True)
+    return _interval_cell(relative, lambda share: "+" * (share > 0) + percent(share))
 
 
-def inline(cell: Cell) -> str:
-    return f"{cell.text} ({cell.detail})" if cell.detail else cell.text
+def inline(cell: Cell, gap: str = " ") -> str:
+    text = f"{cell.text} {cell.state}" if cell.state else cell.text
+    return f"{text}{gap}({cell.detail})" if cell.detail else text
 
 
 def chance(share: float) -> str:
@@ -111,7 +120,7 @@ def _decimals(interval: Interval) -> int | None:
         return 0
     size = sizes[len(sizes) // 2]
     decimals = 2 - math.floor(math.log10(size))
-    if decimals > MAX_DECIMALS or size >= 1e12:
+    if not SMALLEST_PLAIN <= size < LARGEST_PLAIN:
         return None
     if 1e-7 * size < interval.width < size:
         decimals = max(decimals, -math.floor(math.log10(interval.width / 2)))

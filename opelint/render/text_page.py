@@ -1,9 +1,10 @@
 """Paragraphs and tables in 80 columns. No name is cut short, and none is read as markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 
-from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
 from opelint.render.escaping import printable
@@ -11,6 +12,9 @@ from opelint.render.tables import Cell, DisplayTable, inline
 
 WIDTH = 80
 GAP = "  "
+_NARROWEST_NAMES = 10
+_ROOM = WIDTH - 1
+"""One column is kept for the backslash that `_add` may need."""
 
 STYLES = {
     "better": "bold green",
@@ -56,8 +60,7 @@ class TextPage:
             words, style = (piece, "") if isinstance(piece, str) else piece
             text.append(printable(words), style)
         hang = len(lead) if indent is None else indent
-        # One column is kept for the backslash that `_add` may need.
-        for at, line in enumerate(text.wrap(self._console, WIDTH - 1 - max(hang, len(lead)))):
+        for at, line in enumerate(text.wrap(self._console, _ROOM - max(hang, len(lead)))):
             self._add(Text(" " * hang if at else lead) + line)
 
     def bullets(self, lines: Iterable[str]) -> None:
@@ -65,27 +68,33 @@ class TextPage:
             self.paragraph(line, lead="  - ")
 
     def table(self, table: DisplayTable) -> None:
-        """A first cell that leaves the others no room gets a line of its own."""
+        """If it is too wide, intervals go under their figures, and then the widest cells wrap."""
         if not table.rows:
             return
-        self.heading(table.title)
-        header = [(text, "dim") for text in table.headers]
-        rows = [header, *([_piece(cell) for cell in row] for row in table.rows)]
-        sizes = [[cell_len(text) for text, _ in row] for row in rows]
-        _, *widths = (max(column) for column in zip(*sizes, strict=True))
-        room = WIDTH - 1 - sum(widths) - len(GAP) * (len(widths) + 1)
-        widths.insert(0, max((size[0] for size in sizes if size[0] <= room), default=0))
-        for row in rows:
-            if cell_len(row[0][0]) > room:
-                self.paragraph(row[0], lead=GAP)
-                row[0] = ("", "")
-            pieces = _aligned(row, widths, table.labels)
-            if room < 0:
-                self.paragraph(*pieces[2:], lead=GAP * 2)
-            else:
-                self._add(Text.assemble(GAP, *pieces))
+        if table.title:
+            self.heading(table.title)
+        else:
+            self.blank()
+        lead = _lead(table)
+        grid = _grid(table, stacked=not self.fits(table))
+        # Names wrap before figures do, as long as that leaves them a column worth reading.
+        grid.columns[0].max_width = 1
+        spare = _ROOM - len(lead) - self._width(grid) + 1
+        grid.columns[0].max_width = spare if spare >= _NARROWEST_NAMES else None
+        options = self._console.options.update(width=_ROOM - len(lead))
+        for line in self._console.render_lines(grid, options, pad=False):
+            self._add(Text.assemble(lead, *((part.text, part.style or "") for part in line)))
         if table.notes:
-            self.paragraph((" ".join(table.notes), "dim"), lead=GAP)
+            self.paragraph((" ".join(table.notes), "dim"), lead=lead)
+
+    def fits(self, table: DisplayTable) -> bool:
+        """Whether each of its rows takes one line."""
+        return len(_lead(table)) + self._width(_grid(table, stacked=False)) <= _ROOM
+
+    def _width(self, grid: Table) -> int:
+        # Rich measures no further than the width that it is given.
+        options = self._console.options.update(width=2 * WIDTH)
+        return self._console.measure(grid, options=options).maximum
 
     def _add(self, line: Text) -> None:
         line.rstrip()
@@ -95,16 +104,29 @@ class TextPage:
         self._lines.append(line)
 
 
-def _piece(cell: Cell) -> tuple[str, str]:
-    text = printable(inline(cell))
+def _lead(table: DisplayTable) -> str:
+    return GAP if table.title else ""
+
+
+def _grid(table: DisplayTable, stacked: bool) -> Table:
+    """Rich is given only `Text`, since it would read a string as markup."""
+    columns = (
+        Column(
+            Text(printable(header), "dim"),
+            justify="left" if at < table.labels else "right",
+            overflow="fold",
+        )
+        for at, header in enumerate(table.headers)
+    )
+    grid = Table(*columns, box=None, pad_edge=False, header_style="")
+    for row in table.rows:
+        grid.add_row(*(_text(cell, stacked) for cell in row))
+    return grid
+
+
+def _text(cell: Cell, stacked: bool) -> Text:
+    safe = replace(cell, text=printable(cell.text), detail=printable(cell.detail))
+    text = inline(safe, "\n" if stacked else " ")
     if cell.struck:
-        return f"[{text}]", "dim"
-    return text, STYLES[cell.verdict] if cell.verdict else ""
-
-
-def _aligned(row: Sequence[tuple[str, str]], widths: Sequence[int], labels: int) -> list[Piece]:
-    pieces: list[Piece] = []
-    for at, (piece, width) in enumerate(zip(row, widths, strict=True)):
-        padding = " " * (width - cell_len(piece[0]))
-        pieces += [piece, padding + GAP] if at < labels else [padding, piece, GAP]
-    return pieces
+        return Text(f"[{text}]", "dim")
+    return Text.assemble((text, STYLES[cell.verdict] if cell.verdict else ""))

@@ -12,7 +12,10 @@ from opelint.facts.oracle import OracleFacts
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding
 from opelint.lint.rule import Rule, Severity
-from opelint.render.tables import MARKS, inline, interval_cell
+from opelint.render import question
+from opelint.render.metric_tables import result_cell
+from opelint.render.standing import in_order, standing, tally
+from opelint.render.tables import inline, interval_cell
 from opelint.words import count, figure, listing, quoted
 
 TONES: dict[Outcome, Verdict] = {
@@ -24,6 +27,16 @@ TONES: dict[Outcome, Verdict] = {
     "log_faulty": "untrusted",
 }
 """The verdict whose look a decision takes."""
+
+_ASSUMED = {
+    "served_action": "no overrides",
+    "row_weight": "no down-sampling",
+    "event_id": "no duplicates",
+    "user_id": "independent rows",
+    "timestamp": "no drift",
+    "trained_on": "no training on this log",
+}
+"""Assumptions in a word or two, by the column that would check them."""
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -43,25 +56,36 @@ class FindingGroup:
         return f"{self.rule.code} {self.rule.name}"
 
     def lines(self, most: int = 3) -> list[str]:
-        """Each message and each remedy once. Past `most` candidates, only their names."""
+        """Each message and each remedy once. Past `most` messages, only the candidates' names."""
         lines: list[str] = []
-        remedies, others = set(), []
-        for message, alike in grouped(self.findings, lambda found: found.message).items():
+        remedies, told, untold = set(), set(), []
+        for message, alike in grouped(self.findings, finding_message).items():
             names = [found.policy for found in alike if found.policy is not None]
             if names and len(lines) >= most:
-                others += names
+                untold += names
                 continue
             if alike[0].remedy in remedies:
                 message = message.removesuffix(alike[0].remedy)
             remedies.add(alike[0].remedy)
-            lines.append((f"{listing(names, most)}: {message}" if names else message).rstrip())
-        if others:
+            told.update(names)
+            who = f"{listing(names, most)}: " * bool(names)
+            lines.append((who + message).rstrip())
+        if others := [name for name in untold if name not in told]:
             lines.append(f"Likewise for {quoted(dict.fromkeys(others), most)}.")
+        elif untold:
+            lines.append(f"The JSON report has {len(untold):,} more like this.")
         return lines
 
     def explains(self) -> str:
         titles = dict.fromkeys(consequence.title for consequence in self.consequences)
         return f"This also explains {listing(titles, len(titles))}." if titles else ""
+
+
+def finding_message(found: Finding) -> str:
+    """It names the metric, if that is not the goal."""
+    if found.metric is None or f"'{found.metric}'" in found.message:
+        return found.message
+    return f"On '{found.metric}': {found.message}"
 
 
 def group_findings(findings: Sequence[Finding], cause: str | None = None) -> list[FindingGroup]:
@@ -83,30 +107,23 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return by_key
 
 
-def in_order(report: Report) -> list[Candidate]:
-    """By verdict and then by value. Untrusted values rank nothing, so those keep their order."""
-    ranked = trusted(report.policies[name] for name in report.ranking)
-    ranked.sort(key=lambda policy: list(MARKS).index(policy.verdict))
-    return ranked + [each for each in report.policies.values() if each.verdict == "untrusted"]
-
-
-def trusted(policies: Iterable[Candidate]) -> list[Candidate]:
-    return [policy for policy in policies if policy.verdict != "untrusted"]
-
-
-def verdict_counts(verdicts: Iterable[Verdict]) -> str:
-    counts = Counter(verdicts)
-    return listing(f"{counts[verdict]:,} {verdict}" for verdict in MARKS if counts[verdict])
-
-
 def answer(report: Report, most: int) -> list[str]:
     """The decision and the first `most` verdicts, where there is no room for a table."""
     decision, policies = report.decision, in_order(report)
-    lines = [f"{decision.headline} {decision.explanation}", *decision.steps]
-    lines += [f"'{each.name}' is {each.verdict}. {each.reason}" for each in policies[:most]]
+    lines = [report.settings.title or "", f"{decision.headline} {decision.explanation}"]
+    lines += [question.ab_test(report), *decision.steps, question.sentence(report)]
+    lines += [_verdict(policy) for policy in policies[:most]]
     if rest := policies[most:]:
-        lines.append(f"The other candidates: {verdict_counts(each.verdict for each in rest)}.")
-    return [*lines, basis(report.log)]
+        lines.append(f"The other candidates: {tally(map(standing, rest))}.")
+    return [*filter(None, lines), basis(report.log)]
+
+
+def _verdict(policy: Candidate) -> str:
+    text = f"'{policy.name}' is {standing(policy)}. {policy.reason}"
+    if policy.verdict == "untrusted" or not policy.metrics:
+        return text
+    results = (f"'{name}' {inline(result_cell(each))}" for name, each in policy.metrics.items())
+    return f"{text} Also measured: {'; '.join(results)}."
 
 
 def unmet_gate(report: Report) -> bool:
@@ -153,6 +170,22 @@ def advice(report: Report) -> list[str]:
     ]
 
 
+def overlap(report: Report) -> str:
+    grades = (f"{each.overlap} for {_who(report, each.policies)}" for each in report.advice)
+    sizes = sorted(policy.weights.ess for policy in report.policies.values())
+    span = " to ".join(dict.fromkeys(figure(size) for size in (sizes[0], sizes[-1])))
+    return (
+        f"Overlap with the log is {'; '.join(grades)}. "
+        f"In effect, an estimate rests on {span} of its {count(report.log.used_rows, 'row')}."
+    )
+
+
+def assumed_briefly(report: Report) -> str:
+    brief = [_ASSUMED[each.column] for each in report.assumptions if each.column in _ASSUMED]
+    rest = [each.text for each in report.assumptions if each.column not in _ASSUMED]
+    return " ".join([f"{', '.join(brief)}."] * bool(brief) + rest)
+
+
 def assumptions(report: Report) -> list[str]:
     return [
         each.text + (f" (Column {each.column} would check it.)" if each.column else "")
@@ -195,11 +228,11 @@ def inputs(report: Report) -> Iterator[tuple[str, str]]:
         how = f"{form} form, " + (f"keyed by {listing(keys, len(keys))}" if keys else "no keys")
         origin = source if source == form else f"{source}: {how}"
         yield "Candidates", f"{origin} ({listing((policy.name for policy in group), 3)})"
-    if any(policy.decomposition for policy in report.policies.values()):
+    if report.model.narrows_lift or any(each.decomposition for each in report.policies.values()):
         yield "Reward model", _model(report)
     if oracle := report.oracle:
         size = count(oracle.rows, "row")
-        yield "Oracle", f"{oracle.source}: {size}, mean reward {figure(oracle.mean_reward)}"
+        yield "Oracle", f"{oracle.source}: {size}, value {figure(oracle.mean_reward)}"
     yield from (("Note", note) for note in log.notes)
 
 
@@ -215,7 +248,8 @@ def _rewards(log: LogFacts) -> str:
     rewards = log.rewards
     spread = "0 or 1" if rewards.binary else f"{figure(rewards.min)} to {figure(rewards.max)}"
     filled = f"; --missing-reward filled {log.filled_rewards:,}" if log.filled_rewards else ""
-    return f"{spread}, mean {inline(interval_cell(log.value))}{filled}"
+    mean = question.measure(log.goal) if log.goal.denominator else "mean"
+    return f"{spread}, {mean} {inline(interval_cell(log.value))}{filled}"
 
 
 def _units(log: LogFacts) -> str:
@@ -231,4 +265,5 @@ def _model(report: Report) -> str:
     model = report.model
     scores = {"AUC": figure(model.auc), "R²": figure(model.r2)}
     measured = listing(f"{name} {score}" for name, score in scores.items() if score != "n/a")
-    return model.description + (f"; held-out {measured}" if measured else "")
+    use = "; it narrows the lift" * model.narrows_lift
+    return model.description + (f"; held-out {measured}" if measured else "") + use

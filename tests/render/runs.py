@@ -61,7 +61,69 @@ def numbered(count):
 
 FOUR = policies(["bold", "same", "timid", "wild"])
 
+EIGHT = {
+    "reward": "click",
+    "guardrail": ["revenue:2%", "-unsubscribe"],
+    "metric": ["revenue/click", "order", "-latency_ms", "-complaint", "seconds_on_page"],
+}
+
+
+def shop(logger=LOGGER, rows=40_000):
+    """Action 4 draws clicks, little revenue and many unsubscribes."""
+    random = np.random.default_rng(9)
+    base = log(rows, logger).rename({"reward": "click"})
+    bait = base["action"].to_numpy() == 4
+    return base.with_columns(
+        revenue=pl.col("click") * np.where(bait, 2, 20) * random.lognormal(0, 0.5, rows),
+        unsubscribe=random.random(rows) < np.where(bait, 0.05, 0.01),
+        order=pl.col("click") * (random.random(rows) < 0.3),
+        latency_ms=random.normal(120, 20, rows),
+        complaint=(random.random(rows) < 0.01) * 0.00869,
+        seconds_on_page=20 * pl.col("click") + random.exponential(30, rows),
+        timestamp=pl.datetime(2027, 1, 1) + pl.duration(seconds=30 * pl.int_range(rows)),
+    )
+
+
+SHOP = pl.DataFrame(
+    {
+        "action": range(6),
+        "live": [0.3, 0.25, 0.2, 0.15, 0.1, 0],
+        "bait": [0.1, 0.1, 0.1, 0.1, 0.6, 0],
+        "safe": [0.2, 0.15, 0.15, 0.42, 0.08, 0],
+        "timid": [0.6, 0.2, 0.1, 0.05, 0.05, 0],
+    }
+)
+
 RUNS = {
+    "eight": lambda: opelint.check(
+        shop(), SHOP, baseline="live", title="Home page ranker", resamples=50, **EIGHT
+    ),
+    "crowded": lambda: opelint.check(
+        shop(),
+        policies([f"two_tower_ranker_with_a_long_name_{at}" for at in range(50)]),
+        resamples=50,
+        **EIGHT,
+    ),
+    "less": lambda: opelint.check(
+        shop(),
+        SHOP,
+        reward="-unsubscribe",
+        baseline="bait",
+        guardrail="click:30%",
+        by="region",
+        oracle=shop(np.full(6, 1 / 6)),
+        resamples=50,
+    ),
+    "ratio": lambda: opelint.check(shop(), SHOP, reward="revenue/click", by="region", resamples=50),
+    "hostile metrics": lambda: opelint.check(
+        log().with_columns(pl.col("reward").alias(name) for name in [*HOSTILE_NAMES, CONTROLS]),
+        FOUR.rename({"same": f"{HOSTILE} live"}),
+        reward=CONTROLS,
+        guardrail=HOSTILE_NAMES,
+        baseline=f"{HOSTILE} live",
+        title=f"::{HOSTILE} {CONTROLS} #",
+        resamples=50,
+    ),
     "example": lambda: opelint.check(*EXAMPLE, by="device"),
     "failing": lambda: opelint.check(*FAILING),
     "four": lambda: opelint.check(log(), FOUR),
@@ -109,4 +171,5 @@ def report(run):
 
 @cache
 def rendered(run, format):
-    return report(run).render(format)
+    """In a format of --output-format, or "verbose"."""
+    return report(run).to_text(verbose=True) if format == "verbose" else report(run).render(format)

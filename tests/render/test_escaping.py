@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from opelint.render.escaping import markdown, printable, printable_json
+from opelint.render.tables import Cell, DisplayTable
+from opelint.render.text_page import TextPage
 from tests.render import runs
 
 GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-FORMATS = ["text", "json", "markdown", "html", "junit", "github"]
+FORMATS = ["text", "verbose", "json", "markdown", "html", "junit", "github"]
+HOSTILE_RUNS = ["hostile", "hostile metrics"]
 
 PIECES = [*"\\`*_[]()<>|~&#$@:!-+=.1a \n\x1b", "www.", "://", "&amp;", "1. ", "##[", "<!--", "é"]
 names = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
@@ -22,12 +25,15 @@ def visible(page):
     return html.unescape(re.sub(r"<[^>]*>", "", page))
 
 
-def as_read(format):
+def as_read(run, format):
     """What a reader of the format gets to see."""
-    output = runs.rendered("hostile", format)
+    output = runs.rendered(run, format)
     return {
         "text": lambda: output,
-        "json": lambda: " ".join(json.loads(output)["policies"]),
+        "verbose": lambda: output,
+        "json": lambda: " ".join(
+            [*json.loads(output)["policies"], *json.loads(output)["log"]["metrics"]]
+        ),
         "markdown": lambda: visible(GFM.render(output)),
         "html": lambda: visible(output),
         "junit": lambda: "".join(ElementTree.fromstring(output).itertext()),
@@ -36,14 +42,31 @@ def as_read(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_names_appear_literally(format):
-    seen = as_read(format)
-    assert [name for name in runs.HOSTILE_NAMES if name not in seen] == []
+@pytest.mark.parametrize("run", HOSTILE_RUNS)
+def test_names_appear_literally(run, format):
+    seen = as_read(run, format)
+    if format in ("text", "verbose"):  # which wrap long names, and in the summary shorten them
+        assert runs.HOSTILE in seen and "::error::a,b%0A" in seen
+    else:
+        assert [name for name in runs.HOSTILE_NAMES if name not in seen] == []
+
+
+@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"json"}))
+def test_the_title_appears_literally(format):
+    title = printable(runs.report("hostile metrics").settings.title)
+    assert "".join(title.split()) in "".join(as_read("hostile metrics", format).split())
+
+
+def test_a_name_that_wraps_starts_no_command():
+    page = TextPage()
+    page.table(DisplayTable("", ["Name"], [[Cell("x" * 79 + "::error::[red]:smile:")]]))
+    assert page.plain().splitlines()[1:] == ["x" * 79, "\\::error::[red]:smile:"]
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_no_output_can_command_a_terminal_or_a_runner(format):
-    output = runs.rendered("hostile", format)
+@pytest.mark.parametrize("run", HOSTILE_RUNS)
+def test_no_output_can_command_a_terminal_or_a_runner(run, format):
+    output = runs.rendered(run, format)
     assert not re.search(r"[\x1b\r\x9b\u202e]|##\[", output)
     commands = [line for line in output.splitlines() if line.lstrip().startswith("::")]
     if format == "github":
@@ -53,9 +76,10 @@ def test_no_output_can_command_a_terminal_or_a_runner(format):
         assert commands == []
 
 
-def test_no_name_becomes_a_tag():
-    assert "<script" not in runs.rendered("hostile", "html")
-    assert "<script" not in GFM.render(runs.rendered("hostile", "markdown"))
+@pytest.mark.parametrize("run", HOSTILE_RUNS)
+def test_no_name_becomes_a_tag(run):
+    assert "<script" not in runs.rendered(run, "html")
+    assert "<script" not in GFM.render(runs.rendered(run, "markdown"))
 
 
 def test_chart_labels_are_not_read_as_math_or_hidden():

@@ -48,7 +48,7 @@ def test_markdown_has_every_chart_as_a_table():
     assert not re.search(r"<svg|<img|!\[", text)
     assert set(re.findall(r"^### (.*)", text, re.M)) >= {
         "What 'bold' does differently",
-        "Where 'wild' earns its oracle value",
+        "What makes up the oracle value of 'wild'",
         "Values of the trusted candidates",
         "Rows by propensity",
         "Rows by weight",
@@ -80,7 +80,7 @@ def test_an_untrusted_estimate_is_withheld_or_struck_out():
     assert "wild" not in text.partition("## What changed")[2].partition("## How reliable")[0]
 
 
-@pytest.mark.parametrize("format", ["text", "markdown", "html", "json"])
+@pytest.mark.parametrize("format", ["verbose", "markdown", "html", "json"])
 def test_intervals_that_lean_on_the_model_say_so(format):
     text = " ".join(html.unescape(runs.rendered("oracle", format)).split())
     assert "The intervals of DM, Switch-DR and DR-os leave out the reward model's error." in text

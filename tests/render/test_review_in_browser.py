@@ -1,3 +1,5 @@
+import base64
+import re
 import shutil
 
 import pytest
@@ -11,6 +13,7 @@ ON_FIRST_SCREEN = """[...document.querySelectorAll('.headline, .verdicts .verdic
     .filter(each => each.checkVisibility() && each.getBoundingClientRect().bottom < innerHeight)
     .map(each => each.innerText)"""
 DRAWN_CHARTS = """[...document.querySelectorAll('svg.chart')]
+    .filter(each => each.checkVisibility())
     .filter(each => each.clientWidth > 300 && each.querySelector('text').getBBox().width > 0)
     .length"""
 SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth > innerWidth"
@@ -40,16 +43,34 @@ def test_the_page_shows_verdicts_and_charts_and_asks_for_nothing(browser, show):
         "A/B test 'bold'.",
         *("▲ better", "? inconclusive", "▼ worse", "! untrusted"),
     ]
+    assert browser.evaluate(DRAWN_CHARTS) == 3
+    browser.evaluate("document.querySelectorAll('details').forEach(each => each.open = true) || 0")
     assert browser.evaluate(DRAWN_CHARTS) == 10
     assert (browser.requests(), browser.complaints()) == ([address], [])
 
 
-@pytest.mark.parametrize("run", ["example", "fifty", "hostile"])
+@pytest.mark.parametrize("run", ["example", "fifty", "hostile", "eight", "crowded"])
 def test_a_phone_shows_the_decision_and_does_not_scroll_sideways(browser, show, run):
     address = show(runs.rendered(run, "html"), PHONE)
     assert browser.evaluate(ON_FIRST_SCREEN)[0] == runs.report(run).decision.headline
     assert not browser.evaluate(SCROLLS_SIDEWAYS)
     assert (browser.requests(), browser.complaints()) == ([address], [])
+
+
+def test_the_first_screen_holds_the_question_the_test_and_eight_metrics(browser, show):
+    show(runs.rendered("eight", "html"))
+    seen = browser.evaluate(ON_FIRST_SCREEN.replace(".headline,", "h1, .question, .test, .result,"))
+    assert seen[0] == "Home page ranker"
+    assert all(word in seen[1] for word in ("click (more is better)", "live", "2027-01-14"))
+    assert "rows per arm" in seen[2]
+    assert len(seen[3:]) == 8 * 3
+
+
+@pytest.mark.parametrize("run", ["example", "eight", "oracle"])
+def test_it_prints_on_two_pages(browser, show, run):
+    show(runs.rendered(run, "html"))
+    pdf = browser.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"]
+    assert len(re.findall(rb"/Type /Page\b", base64.b64decode(pdf))) <= 2
 
 
 def test_names_are_text_in_the_browser(browser, show):
