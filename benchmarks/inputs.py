@@ -19,6 +19,11 @@ START = 1_772_409_600_000_000
 WEEK = 7 * 86_400_000_000
 WAREHOUSE_ITEMS = 3_000
 WAREHOUSE_POLICIES = ("small_step", "new_ranker", "more_exploration")
+SLOTS = 5
+SCORED_ITEMS = 20
+RANKERS = ("live", "new_ranker")
+# The impressions whose scores fill a chunk.
+BLOCK = CHUNK // (SCORED_ITEMS * len(RANKERS))
 
 
 @cache
@@ -48,6 +53,10 @@ def uuids(numbers, salt):
     characters[:, 14] = b"4"
     characters[:, 19] = np.array(list("89ab"), "S1")[halves[0] % 4]
     return pl.Series(characters.view("S36").ravel()).cast(pl.String)
+
+
+def skus(items):
+    return "sku-" + pl.Series(items).cast(pl.String).str.zfill(6)
 
 
 def chunk(first, size, rows, actions, traits):
@@ -106,7 +115,7 @@ def warehouse_chunk(first, size, rows, traits):
         "event_id": uuids(row, 1),
         "user_id": uuids(random.integers(rows // 10, size=size), 3),
         "timestamp": pl.from_epoch(pl.Series(START + row * (2 * WEEK // rows)), "us"),
-        "item_id": "sku-" + pl.Series(item).cast(pl.String).str.zfill(6),
+        "item_id": skus(item),
         "propensity": propensity,
         "revenue": order * random.lognormal(3, 1, size).round(2),
         **dict(zip(WAREHOUSE_POLICIES, candidates, strict=True)),
@@ -119,6 +128,52 @@ def warehouse_chunk(first, size, rows, traits):
             "dwell": random.lognormal(1 + 2.5 * click, 1).round(1),
         }
     return pl.DataFrame(columns)
+
+
+def scored_block(first, size):
+    """The impressions' ids, the distinct items scored for each, and each ranker's scores."""
+    random, (_, click_rates) = np.random.default_rng([first, 0]), world(WAREHOUSE_ITEMS)
+    gaps = random.integers(1, WAREHOUSE_ITEMS // SCORED_ITEMS, (size, SCORED_ITEMS))
+    items = (random.integers(WAREHOUSE_ITEMS, size=(size, 1)) + gaps.cumsum(1)) % WAREHOUSE_ITEMS
+    scores = 2 * np.log(click_rates[0, items]) + random.normal(0, 0.5, (len(RANKERS), *items.shape))
+    return uuids(np.arange(first, first + size), 1), items, scores
+
+
+def scores_chunk(first, size, _rows):
+    per_impression = CHUNK // BLOCK
+    events, items, scores = scored_block(first // per_impression, size // per_impression)
+    keys = {
+        "event_id": events.gather(np.arange(len(events)).repeat(SCORED_ITEMS)),
+        "action": skus(items.ravel()),
+    }
+    return pl.concat(
+        pl.DataFrame(keys).with_columns(policy=pl.lit(name), score=own.ravel())
+        for name, own in zip(RANKERS, scores, strict=True)
+    )
+
+
+def slates_block(first, size):
+    """Slates drawn from the softmax of the first ranker's scores."""
+    random, (_, click_rates) = np.random.default_rng([first, 1]), world(WAREHOUSE_ITEMS)
+    events, items, scores = scored_block(first, size)
+    order = np.argsort(-scores[0] - random.gumbel(size=items.shape), axis=1)[:, :SLOTS]
+    event, slot = np.indices(order.shape).reshape(2, -1)
+    item = items[event, order.ravel()]
+    click = random.random(len(item)) < 3 * click_rates[0, item] / np.sqrt(slot + 1)
+    return pl.DataFrame(
+        {
+            "event_id": events.gather(event),
+            "position": slot + 1,
+            "action": skus(item),
+            "reward": click.astype(np.int64),
+        }
+    )
+
+
+def slates_chunk(first, size, _rows):
+    end = (first + size) // SLOTS
+    starts = range(first // SLOTS, end, BLOCK)
+    return pl.concat(slates_block(start, min(BLOCK, end - start)) for start in starts)
 
 
 def dsjson(frame):
@@ -169,6 +224,16 @@ def warehouse_log(rows, *traits):
     """A sound log as a warehouse exports it. The trait "metrics" adds four beside revenue."""
     name = "-".join(["warehouse", str(rows), *traits])
     return chunked(name, rows, partial(warehouse_chunk, traits=traits))
+
+
+def ranked_log(impressions):
+    """A row per slot, with no propensities: `ranker_scores` holds the logger."""
+    return chunked(f"ranked-{impressions}", impressions * SLOTS, slates_chunk)
+
+
+def ranker_scores(impressions):
+    """The long form, with each ranker's scores for each impression of `ranked_log`."""
+    return chunked(f"scores-{impressions}", impressions * CHUNK // BLOCK, scores_chunk)
 
 
 def policies(count=6, actions=80, text=False):

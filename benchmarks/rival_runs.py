@@ -102,10 +102,10 @@ def hashing_scan(log):
     print(pl.scan_parquet(log).select(pl.all().hash().sum()).collect(engine="streaming"))
 
 
-def bare_join(log, choices):
+def bare_join(log, choices, *more_keys):
     import polars as pl
 
-    joined = pl.scan_parquet(log).join(pl.scan_parquet(choices), on="event_id")
+    joined = pl.scan_parquet(log).join(pl.scan_parquet(choices), on=["event_id", *more_keys])
     print(joined.sum().collect(engine="streaming"))
 
 

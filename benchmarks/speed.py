@@ -4,14 +4,23 @@
 
 PYTHON is the interpreter of the environment that `benchmarks/rivals.sh` makes; without it, obp
 and vw-estimators are left out. Every check has all rules on and 1,000 resamples, for 6 policies
-over 80 actions and 3 positions; the warehouse log has 3 policy columns over 3,000 items.
+over 80 actions and 3 positions; the warehouse log has 3 policy columns over 3,000 items,
+and the impressions have the scores of a softmax logger and of one greedy candidate.
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.inputs import WAREHOUSE_POLICIES, choices, log, policies, warehouse_log
+from benchmarks.inputs import (
+    WAREHOUSE_POLICIES,
+    choices,
+    log,
+    policies,
+    ranked_log,
+    ranker_scores,
+    warehouse_log,
+)
 from benchmarks.timing import OPELINT, compile_bytecode, measure
 
 RIVAL = Path(__file__).with_name("rival_runs.py")
@@ -56,6 +65,12 @@ def per_event():
     return slower(
         measure(OPELINT, "check", *files), rival(sys.executable, "bare_join", *files, repeats=5), 3
     )
+
+
+def rankers():
+    files = ranked_log(MILLION), ranker_scores(MILLION)
+    ours = measure(OPELINT, "check", *files, "--logger=live", "--choose=live=softmax:1", repeats=3)
+    return within(1.5e9, *slower(ours, rival(sys.executable, "bare_join", *files, "action"), 8))
 
 
 def warehouse():
@@ -122,6 +137,7 @@ def comparisons(python):
     yield "warehouse log, 10 million rows", "a scan that hashes every column", warehouse
     yield "warehouse log, 10 million rows, five metrics", "our one metric", five_metrics
     yield "10 million rows, a per-event policy", "the bare join", per_event
+    yield "1 million impressions of 5 slots, 20 scored items each", "the bare join", rankers
     yield "1 million rows, logistic on 20 features", "`predict_proba` per action", logistic
 
 
