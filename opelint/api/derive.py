@@ -44,6 +44,7 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
     parsed = parse_options(DeriveOptions, options)
     log = open_log(logs, parsed, "the training log")
     log.require_plain_goal("derive")
+    log.require_propensities("derive")
     if parsed.output:
         check_table_outputs([Path(parsed.output)], log.table.paths)
     segment = segment_column(log, parsed.by)

@@ -23,9 +23,12 @@ ROLES = {
     "served_action": ("served_action",),
     "available_actions": ("available_actions",),
     "logging_distribution": ("logging_distribution",),
+    "conditional_propensity": ("conditional_propensity",),
+    "logger_column": (),
 }
 REQUIRED = ("action", "reward", "propensity")
 LISTS = ("available_actions", "logging_distribution")
+_PROPENSITY_SOURCES = {"propensity", "conditional_propensity", "logging_distribution"}
 _GLANCE = 1_000
 
 
@@ -39,7 +42,9 @@ def is_index(name: str) -> bool:
     return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name))
 
 
-def find_roles(table: Table, options: LogOptions) -> dict[str, str]:
+def find_roles(
+    table: Table, options: LogOptions, needs_propensities: bool = True
+) -> dict[str, str]:
     """The column of each role that the log has."""
     wanted = {role: getattr(options, role) for role in ROLES}
     roles = {role: require(table, name, flag(role)) for role, name in wanted.items() if name}
@@ -49,9 +54,16 @@ def find_roles(table: Table, options: LogOptions) -> dict[str, str]:
     for role, names in ROLES.items():
         fitting = [name for name in free if table.schema[name].is_nested() or role not in LISTS]
         remedy = f"Choose one with {flag(role)}."
-        if wanted[role] is None and (column := recognise(table, names, remedy, among=fitting)):
+        if (
+            names
+            and wanted[role] is None
+            and (column := recognise(table, names, remedy, among=fitting))
+        ):
             roles[role] = column
-    if absent := [role for role in REQUIRED if role not in roles]:
+    absent = [role for role in REQUIRED if role not in roles]
+    if not needs_propensities or _PROPENSITY_SOURCES & set(roles):
+        absent = [role for role in absent if role != "propensity"]
+    if absent:
         raise OpelintError(_no_such_roles(table, absent))
     for role, column in roles.items():
         if table.schema[column].is_nested() != (role in LISTS):
@@ -60,6 +72,10 @@ def find_roles(table: Table, options: LogOptions) -> dict[str, str]:
                 f"{table.name}: column '{column}' holds {table.schema[column]}, but {flag(role)} "
                 f"needs {shape} per row. A log has one row for each action shown."
             )
+    return in_order(roles)
+
+
+def in_order(roles: dict[str, str]) -> dict[str, str]:
     return {role: roles[role] for role in ROLES if role in roles}
 
 
@@ -111,4 +127,6 @@ def _no_such_roles(table: Table, roles: Sequence[str]) -> str:
         f"{table.name} has no column for the {sought}. "
         f"Its columns are {quoted(table.schema, most=12)}. "
         f"Name the right one with {listing(map(flag, roles))}."
+        + " A constant will do, as in --propensity 1/50."
+        * ("propensity" in roles)
     )

@@ -46,6 +46,22 @@ def optional_codes(ids: pl.Series, hasher: Hasher = quick_hash) -> Ints:
     return id_codes(ids, hasher, _BLANKS)
 
 
+def place_in(ids: pl.Expr, lists: pl.Expr) -> pl.Expr:
+    """Where each row's list first holds the row's id, from 0; null if it does not."""
+    return pl.struct(id=ids, list=lists).map_batches(_place_in, pl.Int64, is_elementwise=True)
+
+
+def _place_in(rows: pl.Series) -> pl.Series:
+    ids, lists = rows.struct.unnest()
+    lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
+    owner = np.arange(len(ids)).repeat(lengths)
+    listed = id_codes(lists.filter(lengths > 0).explode())
+    found = np.flatnonzero((listed == id_codes(ids)[owner]) & (listed != MISSING))
+    owners, first = np.unique(owner[found], return_index=True)
+    places = found[first] - (lengths.cumsum() - lengths)[owners]
+    return pl.Series(dtype=pl.Int64).extend_constant(None, len(ids)).scatter(owners, places)
+
+
 def id_text(ids: pl.Series) -> pl.Series:
     """The one spelling of each id."""
     if ids.dtype == pl.Binary:

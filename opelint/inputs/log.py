@@ -7,8 +7,9 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.facts.metric import Metric
-from opelint.inputs.columns import find_roles
+from opelint.inputs.columns import find_roles, in_order
 from opelint.inputs.metrics import parse_metric
+from opelint.inputs.propensities import UNKNOWN, has_stand_in, with_constant, with_propensities
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import Source, open_table
 from opelint.inputs.table import Table, named
@@ -18,7 +19,11 @@ RAW = "log:"
 """Marks, in a batch, a column of the log that has no role."""
 METRIC = "metric:"
 """Likewise, a column of a metric."""
-_CORE = ("action", "reward", "propensity", "position", "event_id", "cluster", "row_weight")
+_NUMBERS = ("reward", "propensity", "conditional_propensity", "row_weight")
+_CORE = (
+    *("action", "reward", "propensity", "position", "event_id", "cluster", "row_weight"),
+    *("conditional_propensity", "logger_column"),
+)
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,13 @@ class Log:
                 "column, and name it with --reward."
             )
 
+    def require_propensities(self, command: str) -> None:
+        if not self.has_propensities:
+            raise OpelintError(
+                f"{command} needs propensities, and {self.name} has none. Give --propensity a "
+                "column, or a constant such as 1/50."
+            )
+
     @property
     def unit_role(self) -> str | None:
         """The role whose values are resampled; `None` if each row is its own unit."""
@@ -86,7 +98,7 @@ class Log:
 
     def column(self, role: str) -> pl.Expr:
         name = self.roles[role]
-        if role in ("reward", "propensity", "row_weight"):
+        if role in _NUMBERS:
             return self.table.number(name)
         return self.table.time(name) if role == "timestamp" else named(name)
 
@@ -98,15 +110,22 @@ class Log:
         return named(name) if alias.startswith(RAW) and name in self.table.schema else None
 
 
-def open_log(source: Source, options: LogOptions, what: str = "the log") -> Log:
+def open_log(
+    source: Source, options: LogOptions, what: str = "the log", *, needs_propensities: bool = True
+) -> Log:
     table = open_table(source, options, what=what, is_log=True)
     goal = parse_metric(options.reward, table, "--reward") if options.reward else None
-    roles = find_roles(table, replace(options, reward=goal.column if goal else None))
+    table, propensity = with_constant(table, options.propensity)
+    options = replace(options, reward=goal.column if goal else None, propensity=propensity)
+    roles = find_roles(table, options, needs_propensities and not has_stand_in(options))
+    table, roles = with_propensities(table, roles)
     goal = goal or Metric(roles["reward"], roles["reward"])
     with table.reading():
         if all(part.head(1).collect().is_empty() for part in table.select([roles["reward"]])):
             raise no_rows(table)
-    return Log(table, roles, (goal,), options.missing_reward)
+    return Log(
+        table, in_order(roles), (goal,), options.missing_reward, roles["propensity"] != UNKNOWN
+    )
 
 
 def no_rows(table: Table) -> OpelintError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class Table:
     counters: tuple[Callable[[], int], ...] = ()
     """For each file, a cheaper way to its height than reading it."""
     options: ReadOptions = field(default_factory=ReadOptions)
+    made_up: tuple[str, ...] = ()
+    """The columns that are computed, and not in the files."""
     _date_orders: dict[str, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -52,6 +54,13 @@ class Table:
         """Each part's data rows, with these columns as they are stored."""
         wanted = [named(column) for column in columns]
         return [part.select(wanted) for part in self.parts]
+
+    def with_made_up(self, columns: Mapping[str, pl.Expr]) -> "Table":
+        """The same rows, with further columns."""
+        added = [column.alias(name) for name, column in columns.items()]
+        parts = tuple(part.with_columns(added) for part in self.parts)
+        made_up = (*self.made_up, *columns)
+        return replace(self, parts=parts, schema=parts[0].collect_schema(), made_up=made_up)
 
     def number(self, column: str) -> pl.Expr:
         """The column as Float64: null where it is empty, NaN where it is not a number."""

@@ -20,7 +20,10 @@ from opelint.words import quoted
 MAX_FEATURES = 1_000
 LARGE = 100
 """A column that goes beyond this is standardised; smaller ones keep their own scale."""
-_OUTCOMES = ("reward", "propensity", "row_weight", "served_action", "action")
+_OUTCOMES = (
+    *("reward", "propensity", "row_weight", "served_action", "action"),
+    *("conditional_propensity", "logger_column"),
+)
 
 
 @dataclass(frozen=True)

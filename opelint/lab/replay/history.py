@@ -59,6 +59,7 @@ def read_history(log: Log, options: HistoryOptions, configs: list[BanditConfig])
     extra = segment | {feature.alias: feature.column(log.table) for feature in features}
     scan = log.scan(["timestamp", "served_action", "available_actions"], extra)
     log.require_plain_goal("a bandit")
+    log.require_propensities("a bandit")
     whole = Batch(scan.collect(), log.missing_reward)
     frame = whole.usable().frame
     if frame.is_empty():
