@@ -1,7 +1,8 @@
 """`opelint.derive`"""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ import polars as pl
 
 from opelint.arrays import Floats, Ints
 from opelint.engine.batch import Batch
+from opelint.engine.duplicates import find_duplicates
 from opelint.engine.index import Index
-from opelint.engine.local import start_engine
+from opelint.engine.local import Engine, start_engine
 from opelint.engine.outcomes import SEGMENT
 from opelint.engine.profile import profile_log, require_usable, segment_column
 from opelint.engine.sketches import Tally, scatter
@@ -31,6 +33,7 @@ from opelint.policies.provenance import take_fingerprint
 from opelint.words import count
 
 MAX_CELLS = 10_000_000
+_NO_ROOM = 1e-12
 
 
 @OptionsOf(DeriveOptions).after_log
@@ -39,7 +42,8 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
 
     They rest on the mean reward per position and action, and per segment with `by=`. Rows are
     weighted by 1/propensity, so that the logger's preferences do not bias it, and a cell with no
-    rows gets the lowest reward. `output=` names a file to write.
+    rows gets the lowest reward. If no event repeats an item, nor do they. `output=` names a file
+    to write.
     """
     parsed = parse_options(DeriveOptions, options)
     log = open_log(logs, parsed, "the training log")
@@ -55,35 +59,60 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
         tally = engine.fold(
             "Tabulating", log.scan(extra=segment), partial(_tally, log.missing_reward, keys)
         )
-        record = take_fingerprint(engine, log, profile).to_json()
+        record = take_fingerprint(engine, _without_made_up_events(log), profile).to_json()
+        is_distinct = _shows_distinct_items(engine, log)
     assert tally is not None
     if unusable := profile.rows - profile.used_rows:
         warnings.warn(f"left out {count(unusable, 'unusable row')} of {log.name}.", stacklevel=2)
     grid, counts, rewards = _reward_table(tally, keys, profile.reward.span.low)
+    slate = _slates(grid, rewards.shape[1]) if is_distinct else None
     grid = grid.rename(_names(log, segment))
     policies = pl.concat(
         _rows(name, grid, probabilities, record)
-        for name, probabilities in dict(_policies(counts, rewards, parsed)).items()
+        for name, probabilities in dict(_policies(counts, rewards, slate, parsed)).items()
     )
     if parsed.output:
         write_table(policies, Path(parsed.output))
     return policies
 
 
+def _shows_distinct_items(engine: Engine, log: Log) -> bool:
+    """Whether the log has slates, and none repeats an item other than by being logged twice."""
+    if not {"event_id", "position"} <= set(log.roles):
+        return False
+    by_item = replace(log, roles=log.roles | {"position": log.roles["action"]})
+    repeats = find_duplicates(engine, by_item).repeats.count
+    return not repeats or repeats <= find_duplicates(engine, log).repeats.count
+
+
+def _without_made_up_events(log: Log) -> Log:
+    """Row numbers change with a filter, so they must not pass for ids that can clear a log."""
+    roles = {role: name for role, name in log.roles.items() if name != log.impression_row}
+    return replace(log, roles=roles)
+
+
+def _slates(grid: pl.DataFrame, actions: int) -> Ints | None:
+    """The number of each key's segment; `None` if there are too few actions to fill a slate."""
+    keys = grid.gather_every(actions)
+    slate = np.zeros(len(keys), np.int64)
+    if SEGMENT in keys.columns:
+        slate += keys[SEGMENT].rle_id().to_numpy()
+    return slate if np.bincount(slate).max() <= actions else None
+
+
 def _policies(
-    counts: Floats, rewards: Floats, options: DeriveOptions
+    counts: Floats, rewards: Floats, slate: Ints | None, options: DeriveOptions
 ) -> Iterator[tuple[str, Floats]]:
-    """Each has a row per key and a column per action."""
+    """Each has a row per key and a column per action. Keys of one `slate` share the actions."""
     uniform = np.full(rewards.shape, 1 / rewards.shape[1])
     behind = rewards - rewards.max(axis=1, keepdims=True)
-    # Equal means differ in their last digits; of tied actions, the first wins.
-    tied = behind >= -1e-12 * np.abs(rewards).max()
-    greedy = (tied & (tied.cumsum(axis=1) == 1)).astype(np.float64)
+    # Equal means differ in their last digits.
+    greedy = _fill(partial(_best, tolerance=1e-12 * np.abs(rewards).max()), rewards, slate)
     for kind in options.policy:
         if kind == "uniform":
             yield UNIFORM, uniform
         elif kind == "marginal":
-            yield kind, _normalised(counts + options.smoothing)
+            yield kind, _fill(_in_proportion, counts + options.smoothing, slate)
         elif kind == "greedy":
             yield kind, greedy
         elif kind == "epsilon-greedy":
@@ -91,7 +120,45 @@ def _policies(
                 yield f"epsilon_greedy_{epsilon:g}", (1 - epsilon) * greedy + epsilon * uniform
         else:
             for temperature in options.temperature:
-                yield f"softmax_{temperature:g}", _normalised(np.exp(behind / temperature))
+                softmax = partial(_in_proportion, temperature=temperature)
+                yield f"softmax_{temperature:g}", _fill(softmax, behind, slate)
+
+
+def _fill(choose: Callable[[Floats, Floats], Floats], scores: Floats, slate: Ints | None) -> Floats:
+    """Position by position, each within the room that those above it leave each action."""
+    if slate is None:
+        return choose(scores, np.ones(scores.shape))
+    depth = np.arange(len(slate)) - slate.searchsorted(slate)
+    room, shares = np.ones((slate.max() + 1, scores.shape[1])), np.zeros(scores.shape)
+    for keys in (depth == level for level in range(depth.max() + 1)):
+        shares[keys] = choose(scores[keys], room[slate[keys]])
+        room[slate[keys]] -= shares[keys]
+        room[room < _NO_ROOM] = 0
+    return shares
+
+
+def _best(rewards: Floats, room: Floats, tolerance: float) -> Floats:
+    """Of tied actions, the first wins."""
+    rewards = np.where(room > 0, rewards, -np.inf)
+    tied = rewards - rewards.max(axis=1, keepdims=True) >= -tolerance
+    return np.where(tied & (tied.cumsum(axis=1) == 1), 1.0, 0.0)
+
+
+def _in_proportion(scores: Floats, room: Floats, temperature: float | None = None) -> Floats:
+    """To the scores, or to their softmax. What an action has no room for goes to the others."""
+    is_full = room == 0
+    while True:
+        weights = np.where(is_full, 0, scores)
+        if temperature is not None:
+            best = np.where(is_full, scores.min(), scores).max(axis=1, keepdims=True)
+            weights = np.exp(np.where(is_full, -np.inf, scores - best) / temperature)
+        # Where only actions that were never shown have room, they share alike.
+        weights = np.where(weights.any(axis=1, keepdims=True), weights, ~is_full)
+        left = 1 - (room * is_full).sum(axis=1, keepdims=True)
+        shares = np.where(is_full, room, left * _normalised(weights))
+        if not (is_over := shares > room + _NO_ROOM).any():
+            return shares
+        is_full |= is_over
 
 
 def _normalised(scores: Floats) -> Floats:

@@ -14,7 +14,6 @@ from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import Source
-from opelint.inputs.table import named
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import SplitOptions
@@ -41,12 +40,12 @@ def split(logs: Source, **options: Any) -> Split:
     nearest to `fraction` that allows it. `train=` and `test=` name files to write.
     """
     parsed = parse_options(SplitOptions, options)
-    log = open_log(logs, parsed, needs_propensities=False)
+    log = open_log(logs, parsed, needs_propensities=False).as_stored()
     paths = [Path(name) if name else None for name in (parsed.train, parsed.test)]
-    outputs = [path for path in paths if path]
-    if len({path.resolve() for path in outputs}) < len(outputs):
+    named = [path for path in paths if path]
+    if len({path.resolve() for path in named}) < len(named):
         raise OpelintError("--train and --test name the same file. Give two names.")
-    check_table_outputs(outputs, log.table.paths)
+    check_table_outputs(named, log.table.paths)
     time, event = _times_and_events(log)
     early = _early_rows(time, event, parsed.fraction)
     if early.all():
@@ -116,4 +115,4 @@ def _part(log: Log, time: Ints, wanted: Bools) -> pl.LazyFrame:
     part = pl.concat(log.table.parts).with_row_index(row).filter(look_up(wanted, pl.Boolean))
     if (np.diff(time[wanted]) < 0).any():
         part = part.sort(look_up(time, pl.Int64), row)
-    return part.drop(row, *map(named, log.table.made_up))
+    return part.drop(row)

@@ -29,6 +29,7 @@ ROLES = {
 REQUIRED = ("action", "reward", "propensity")
 LISTS = ("available_actions", "logging_distribution")
 _PROPENSITY_SOURCES = {"propensity", "conditional_propensity", "logging_distribution"}
+ROW_SHAPES = "A log has one row for each action shown, or a list of actions in each row."
 _GLANCE = 1_000
 
 
@@ -42,9 +43,7 @@ def is_index(name: str) -> bool:
     return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name))
 
 
-def find_roles(
-    table: Table, options: LogOptions, needs_propensities: bool = True
-) -> dict[str, str]:
+def find_roles(table: Table, options: LogOptions) -> dict[str, str]:
     """The column of each role that the log has."""
     wanted = {role: getattr(options, role) for role in ROLES}
     roles = {role: require(table, name, flag(role)) for role, name in wanted.items() if name}
@@ -60,19 +59,25 @@ def find_roles(
             and (column := recognise(table, names, remedy, among=fitting))
         ):
             roles[role] = column
+    return roles
+
+
+def require_roles(table: Table, roles: dict[str, str], needs_propensities: bool) -> None:
     absent = [role for role in REQUIRED if role not in roles]
     if not needs_propensities or _PROPENSITY_SOURCES & set(roles):
         absent = [role for role in absent if role != "propensity"]
     if absent:
         raise OpelintError(_no_such_roles(table, absent))
+
+
+def check_shapes(table: Table, roles: dict[str, str]) -> None:
     for role, column in roles.items():
         if table.schema[column].is_nested() != (role in LISTS):
             shape = "a list" if role in LISTS else "one value"
             raise OpelintError(
                 f"{table.name}: column '{column}' holds {table.schema[column]}, but {flag(role)} "
-                f"needs {shape} per row. A log has one row for each action shown."
+                f"needs {shape} per row. {ROW_SHAPES}"
             )
-    return in_order(roles)
 
 
 def in_order(roles: dict[str, str]) -> dict[str, str]:

@@ -45,7 +45,7 @@ def combine(tables: Sequence[Table], name: str) -> Table:
     seekable = all(table.seekable for table in tables)
     return Table(
         name,
-        tuple(parts if seekable else _chained(parts, schema, name)),
+        tuple(parts if seekable else chained(parts, schema, name)),
         schema,
         seekable=seekable,
         left_out=dict(left_out),
@@ -57,7 +57,7 @@ def combine(tables: Sequence[Table], name: str) -> Table:
     )
 
 
-def _chained(parts: list[pl.LazyFrame], schema: pl.Schema, name: str) -> list[pl.LazyFrame]:
+def chained(parts: list[pl.LazyFrame], schema: pl.Schema, name: str) -> list[pl.LazyFrame]:
     """polars takes quadratic time over a union of streamed files, so many go in runs."""
     size = math.ceil(len(parts) / MAX_STREAMS)
     if size == 1:

@@ -7,10 +7,13 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.facts.metric import Metric
-from opelint.inputs.columns import find_roles, in_order
-from opelint.inputs.metrics import parse_metric
+from opelint.facts.rows import FaultyRows
+from opelint.inputs.columns import check_shapes, find_roles, in_order, plain, require_roles
+from opelint.inputs.impressions import as_slots, impression_roles
+from opelint.inputs.loose_names import with_loose_propensity, with_loose_roles
+from opelint.inputs.metrics import named_metrics, parse_metric
 from opelint.inputs.propensities import UNKNOWN, has_stand_in, with_constant, with_propensities
-from opelint.inputs.scan import Scan
+from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.sources import Source, open_table
 from opelint.inputs.table import Table, named
 from opelint.options.log import LogOptions
@@ -38,6 +41,10 @@ class Log:
     """If not, the role holds 1 in every row, until a logger or a position bias stands in."""
     notes: tuple[str, ...] = ()
     """Sentences about the roles that every report must carry."""
+    stored: Table | None = None
+    """The rows and columns that the files hold."""
+    impression_row: str | None = None
+    """If those rows are impressions, the column that tells each slot which one it came from."""
 
     @property
     def name(self) -> str:
@@ -79,6 +86,25 @@ class Log:
                 "column, and name it with --reward."
             )
 
+    def as_stored(self) -> "Log":
+        """Without made-up columns, and with impressions left whole."""
+        table = self.stored or self.table
+        roles = {role: name for role, name in self.roles.items() if name in table.schema}
+        return replace(self, table=table, roles=roles, impression_row=None)
+
+    def in_file(self, faulty: FaultyRows) -> FaultyRows:
+        """Batches number the slots, but a user can only find an impression's row."""
+        if self.impression_row is None or not faulty.examples:
+            return faulty
+        slots = Scan(self.table, {"impression": named(self.impression_row)}).whole()
+        with self.table.reading():
+            cited = slots.head(max(faulty.rows)).filter(pl.col(ROW).is_in(faulty.rows))
+            rows = dict(cited.select(ROW, "impression").collect(engine="streaming").iter_rows())
+        return replace(faulty, examples=[(rows[row], held) for row, held in faulty.examples])
+
+    def file_row(self, row: int) -> int:
+        return self.in_file(FaultyRows(1, [(int(row), "")])).rows[0]
+
     def require_propensities(self, command: str) -> None:
         if not self.has_propensities:
             raise OpelintError(
@@ -113,19 +139,42 @@ class Log:
 def open_log(
     source: Source, options: LogOptions, what: str = "the log", *, needs_propensities: bool = True
 ) -> Log:
-    table = open_table(source, options, what=what, is_log=True)
-    goal = parse_metric(options.reward, table, "--reward") if options.reward else None
-    table, propensity = with_constant(table, options.propensity)
-    options = replace(options, reward=goal.column if goal else None, propensity=propensity)
-    roles = find_roles(table, options, needs_propensities and not has_stand_in(options))
-    table, roles = with_propensities(table, roles)
-    goal = goal or Metric(roles["reward"], roles["reward"])
+    stored = open_table(source, options, what=what, is_log=True)
+    goal, metrics = named_metrics(stored, options)
+    table, propensity = with_constant(stored, options.propensity)
+    given = replace(options, reward=goal.column if goal else None, propensity=propensity)
+    others = _named_columns(table, options)
+    roles = with_loose_propensity(table, find_roles(table, given), [*metrics, *others])
+    listed = impression_roles(table, roles, given)
+    roles, row = listed or roles, None
+    require_roles(table, roles, needs_propensities and not has_stand_in(options))
+    if listed:
+        table, roles, row = as_slots(table, roles, metrics, others)
+    check_shapes(table, roles)
     with table.reading():
         if all(part.head(1).collect().is_empty() for part in table.select([roles["reward"]])):
             raise no_rows(table)
+    roles = with_loose_roles(table, roles, [*metrics, *others])
+    table, roles = with_propensities(table, ({"event_id": row} if row else {}) | roles)
+    if options.reward:
+        goal = parse_metric(options.reward, table, "--reward")
     return Log(
-        table, in_order(roles), (goal,), options.missing_reward, roles["propensity"] != UNKNOWN
+        table,
+        in_order(roles),
+        (goal or Metric(roles["reward"], roles["reward"]),),
+        options.missing_reward,
+        has_propensities=roles["propensity"] != UNKNOWN,
+        stored=stored,
+        impression_row=row,
     )
+
+
+def _named_columns(table: Table, options: LogOptions) -> list[str]:
+    """The columns that some commands' options put to another use."""
+    names = [getattr(options, option, None) for option in ("by", "segment")]
+    names += getattr(options, "policy_column", ())
+    wanted = {plain(name) for name in names if name}
+    return [column for column in table.schema if plain(column) in wanted]
 
 
 def no_rows(table: Table) -> OpelintError:

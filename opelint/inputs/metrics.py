@@ -3,11 +3,14 @@
 import math
 from dataclasses import replace
 
+import polars as pl
+
 from opelint.errors import OpelintError
 from opelint.facts.metric import Metric
-from opelint.inputs.columns import recognise, require
+from opelint.inputs.columns import ROW_SHAPES, recognise, require
 from opelint.inputs.table import Table
 from opelint.options.check import MAX_METRICS, QuestionOptions
+from opelint.options.log import LogOptions
 
 
 def parse_metric(text: str, table: Table, option: str) -> Metric:
@@ -42,6 +45,17 @@ def with_further_metrics(
     return tuple(metrics.values())
 
 
+def named_metrics(table: Table, options: LogOptions) -> tuple[Metric | None, list[str]]:
+    """The goal and the columns of all metrics that the options name, whatever those hold."""
+    names = replace(table, schema=pl.Schema(dict.fromkeys(table.schema, pl.String())))
+    goal = parse_metric(options.reward, names, "--reward") if options.reward else None
+    metrics = [goal] if goal else []
+    if isinstance(options, QuestionOptions):
+        metrics += [parse_metric(text, names, "--metric") for text in options.metric]
+        metrics += [_parse_guardrail(text, names) for text in options.guardrail]
+    return goal, [name for each in metrics for name in (each.column, each.denominator) if name]
+
+
 def _parse_guardrail(text: str, table: Table) -> Metric:
     name, colon, margin = text.rpartition(":")
     if not colon or text in table.schema or text.removeprefix("-") in table.schema:
@@ -64,6 +78,6 @@ def _numeric(table: Table, name: str, option: str) -> str:
     if table.schema[column].is_nested():
         raise OpelintError(
             f"{table.name}: column '{column}' holds {table.schema[column]}, but {option} needs one "
-            "value per row. A log has one row for each action shown."
+            f"value per row. {ROW_SHAPES}"
         )
     return column

@@ -33,7 +33,7 @@ def with_constant(table: Table, given: object) -> tuple[Table, str | None]:
             f"--propensity {name} is no column of {table.name}, and a constant must be above 0 "
             "and at most 1. For a choice among 50 actions, give 1/50."
         )
-    return table.with_made_up({name: pl.lit(constant, pl.Float64)}), name
+    return table.with_columns({name: pl.lit(constant, pl.Float64)}), name
 
 
 def with_propensities(table: Table, roles: dict[str, str]) -> tuple[Table, dict[str, str]]:
@@ -46,11 +46,11 @@ def with_propensities(table: Table, roles: dict[str, str]) -> tuple[Table, dict[
             roles = roles | {"available_actions": indices}
         name = f"{distribution}[{roles['action']}]"
         place = place_in(named(roles["action"]), named(roles["available_actions"]))
-        table = table.with_made_up({name: named(distribution).list.get(place, null_on_oob=True)})
+        table = table.with_columns({name: named(distribution).list.get(place, null_on_oob=True)})
     elif "conditional_propensity" in roles:
         name = roles["conditional_propensity"]
     else:
-        name, table = UNKNOWN, table.with_made_up({UNKNOWN: pl.lit(1.0)})
+        name, table = UNKNOWN, table.with_columns({UNKNOWN: pl.lit(1.0)})
     return table, roles | {"propensity": name}
 
 
@@ -75,4 +75,4 @@ def _with_indices(table: Table, action: str, distribution: str) -> tuple[Table, 
             f"'{distribution}', counted from 0. Name the list of actions with --available-actions."
         )
     name = f"(indices of {distribution})"
-    return table.with_made_up({name: indices}), name
+    return table.with_columns({name: indices}), name

@@ -55,12 +55,19 @@ class Table:
         wanted = [named(column) for column in columns]
         return [part.select(wanted) for part in self.parts]
 
-    def with_made_up(self, columns: Mapping[str, pl.Expr]) -> "Table":
-        """The same rows, with further columns."""
+    def with_columns(self, columns: Mapping[str, pl.Expr]) -> "Table":
+        """The same rows, with these columns changed or made up."""
+        if not columns:
+            return self
         added = [column.alias(name) for name, column in columns.items()]
         parts = tuple(part.with_columns(added) for part in self.parts)
-        made_up = (*self.made_up, *columns)
-        return replace(self, parts=parts, schema=parts[0].collect_schema(), made_up=made_up)
+        return replace(
+            self,
+            parts=parts,
+            schema=parts[0].collect_schema(),
+            files=tuple((name, rows.with_columns(added)) for name, rows in self.files),
+            made_up=(*self.made_up, *(name for name in columns if name not in self.schema)),
+        )
 
     def number(self, column: str) -> pl.Expr:
         """The column as Float64: null where it is empty, NaN where it is not a number."""

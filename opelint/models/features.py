@@ -46,7 +46,8 @@ def choose_features(log: Log, patterns: Sequence[str]) -> list[Feature]:
     roles = {column: role for role, column in log.roles.items()}
     for metric in log.metrics:
         roles |= dict.fromkeys(filter(None, (metric.column, metric.denominator)), "reward")
-    free = [name for name in table.schema if name not in roles and not is_index(name)]
+    taken = {*roles, *table.made_up}
+    free = [name for name in table.schema if name not in taken and not is_index(name)]
     for given in patterns:
         for pattern in [given] if given in table.schema else given.split(","):
             if exact := [name for name in table.schema if plain(name) == plain(pattern)]:

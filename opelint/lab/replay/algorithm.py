@@ -59,6 +59,7 @@ def _choose_and_learn(
     and those choices stand up to the row where the first match becomes known.
     """
     slots, rewards = history.slots[rows], history.rewards[rows]
+    events = None if history.leaders is None else _Events(rows.searchsorted(history.leaders[rows]))
     known_from = np.searchsorted(rows, history.known_from[rows])
     chosen = np.empty(len(rows), np.int64)
     places = np.arange(QUEUE_ROWS)
@@ -68,8 +69,13 @@ def _choose_and_learn(
         stop = min(start + QUEUE_ROWS, len(rows))
         slates_from, now = bandit.queue(rows[start:stop]), start
         while now < stop:
-            picks = slates_from(now - start)[places[: stop - now], slots[now:stop]]
-            chosen[now:stop] = picks
+            slates = slates_from(now - start)
+            if events is None:
+                chosen[now:stop] = slates[places[: stop - now], slots[now:stop]]
+            else:
+                own = events.led_from(now, stop)
+                chosen[own] = slates[events.leaders[own] - now, slots[own]]
+            picks = chosen[now:stop]
             if due == nothing_due and len(matches := (picks == to_match[now:stop]).nonzero()[0]):
                 match = now + int(matches[0])
                 due = int(known_from[match])
@@ -79,6 +85,22 @@ def _choose_and_learn(
                 bandit.learn(rows[matched], chosen[matched], rewards[matched])
                 due = nothing_due
         yield rows[start:stop], chosen[start:stop]
+
+
+class _Events:
+    """An event's rows share one slate, so that no item fills two of its slots.
+
+    Nothing is learned between them, so its first row can choose for all.
+    """
+
+    def __init__(self, leaders: Ints) -> None:
+        self.leaders = leaders
+        self._order = leaders.argsort(kind="stable")
+        self._starts = leaders[self._order].searchsorted(np.arange(len(leaders) + 1))
+
+    def led_from(self, start: int, stop: int) -> Ints:
+        """All rows of the events that begin in this stretch."""
+        return self._order[self._starts[start] : self._starts[stop]]
 
 
 def learning(history: History, runs: list[Choices]) -> Learning:
@@ -101,6 +123,9 @@ def policy_table(history: History, runs: Mapping[str, list[Choices]]) -> pl.Data
         firsts = np.flatnonzero(np.diff(cells, prepend=-1))
         rows, chosen = np.divmod(cells[firsts], actions)
         shares = np.diff(firsts, append=len(cells)) / len(own)
-        columns = {ROW: rows, "action": history.action_names.gather(chosen), "probability": shares}
-        tables.append(pl.DataFrame(columns).select(pl.lit(name).alias("policy"), pl.all()))
+        keys = (
+            pl.DataFrame({ROW: rows}) if history.slot_keys is None else history.slot_keys[rows - 1]
+        )
+        table = keys.with_columns(action=history.action_names.gather(chosen), probability=shares)
+        tables.append(table.select(pl.lit(name).alias("policy"), pl.all()))
     return pl.concat(tables)

@@ -92,7 +92,7 @@ def open_replayable(logs: Source, options: HistoryOptions, runs: int) -> Log:
             f"{count(runs, 'pass', 'passes')} over {log.name} would make over {MAX_CHOICES:,} "
             "choices. Use fewer bandits or seeds, or a shorter period."
         )
-    if column := recognise(log.table, [ROW], "Rename them."):
+    if column := recognise(log.as_stored().table, [ROW], "Rename them."):
         raise OpelintError(
             f"{log.name} has a column '{column}', which would be mistaken for the row number "
             "that replayed choices are keyed by. Rename it."

@@ -7,10 +7,12 @@ import polars as pl
 
 from opelint.arrays import Bools, Floats, Ints
 from opelint.engine.batch import Batch
+from opelint.engine.index import Index
 from opelint.errors import OpelintError
 from opelint.inputs.columns import recognise, require
 from opelint.inputs.ids import MISSING
-from opelint.inputs.log import Log
+from opelint.inputs.log import RAW, Log
+from opelint.inputs.scan import ROW
 from opelint.inputs.table import named
 from opelint.lab.bandits.base import BanditProblem, Features
 from opelint.lab.bandits.config import BanditConfig
@@ -46,6 +48,10 @@ class History:
     known_from: Ints
     """The first row whose choice may depend on this row's reward."""
     notes: tuple[str, ...]
+    leaders: Ints | None = None
+    """In a log of slates, the first row of each row's event. Its slate serves them all."""
+    slot_keys: pl.DataFrame | None = None
+    """In a log of impressions, the `row` and position that each of `rows` stands for."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,6 +63,8 @@ def read_history(log: Log, options: HistoryOptions, configs: list[BanditConfig])
     segment = _segment_column(log, options, configs)
     features = _feature_columns(log, options, configs)
     extra = segment | {feature.alias: feature.column(log.table) for feature in features}
+    if log.impression_row:
+        extra[RAW + ROW] = named(log.impression_row)
     scan = log.scan(["timestamp", "served_action", "available_actions"], extra)
     log.require_plain_goal("a bandit")
     log.require_propensities("a bandit")
@@ -74,6 +82,8 @@ def read_history(log: Log, options: HistoryOptions, configs: list[BanditConfig])
         number_ids(frame[column])[0] if batch.has(column) else np.zeros(len(batch), np.int64)
         for column in ("position", "segment")
     )
+    if (leaders := _leaders(batch)) is not None:
+        segments = segments[leaders]
     contexts, prior = _contexts(batch, features), prior_for(action_names, options)
     problem = BanditProblem(len(action_names), int(slots.max()) + 1, contexts, segments, prior)
     _check_problem(problem, batch, log, configs)
@@ -99,7 +109,23 @@ def read_history(log: Log, options: HistoryOptions, configs: list[BanditConfig])
         np.where(doubtful, 0, acceptance),
         _known_from(batch, options.update_every),
         tuple(notes),
+        leaders,
+        _slot_keys(whole, log),
     )
+
+
+def _leaders(batch: Batch) -> Ints | None:
+    if not (batch.has("event_id") and batch.has("position")):
+        return None
+    codes = batch.codes("event_id")
+    events, number = Index.of(codes)
+    return np.where(codes == MISSING, np.arange(len(batch)), events.firsts.take(number))
+
+
+def _slot_keys(whole: Batch, log: Log) -> pl.DataFrame | None:
+    if log.impression_row is None:
+        return None
+    return whole.frame.select(pl.col(RAW + ROW).alias(ROW), "position")
 
 
 def _segment_column(
@@ -181,9 +207,9 @@ def _check_problem(
         if outside.any() and config.make(problem, seed=0).needs_unit_rewards:
             first = outside.argmax()
             raise OpelintError(
-                f"{config.name} needs rewards from 0 to 1, but row {batch.row[first]:,} of "
-                f"{log.name} has {batch.reward[first]:g}. Rescale them, or use an egreedy or "
-                "etc bandit."
+                f"{config.name} needs rewards from 0 to 1, but row "
+                f"{log.file_row(batch.row[first]):,} of {log.name} has {batch.reward[first]:g}. "
+                "Rescale them, or use an egreedy or etc bandit."
             )
 
 
@@ -209,9 +235,9 @@ def _rejection_sampling(
         rarest = weights.argmax()
         raise OpelintError(
             f"{log.name} is too far from uniform to replay. Correcting for row "
-            f"{batch.row[rarest]:,} (propensity {figure(batch.propensity[rarest])}) leaves about "
-            f"{figure(expected_rows, 2)} rows to learn {problem.actions:,} actions from. Use "
-            "randomised traffic, or accept some bias with "
+            f"{log.file_row(batch.row[rarest]):,} (propensity {figure(batch.propensity[rarest])}) "
+            f"leaves about {figure(expected_rows, 2)} rows to learn {problem.actions:,} actions "
+            "from. Use randomised traffic, or accept some bias with "
             f"--propensity-floor {0.5 / problem.actions:.1g}."
         )
     share = percent(acceptance.mean())
