@@ -40,7 +40,7 @@ def split(logs: Source, **options: Any) -> Split:
     nearest to `fraction` that allows it. `train=` and `test=` name files to write.
     """
     parsed = parse_options(SplitOptions, options)
-    log = open_log(logs, parsed)
+    log = open_log(logs, parsed, needs_propensities=False).as_stored()
     paths = [Path(name) if name else None for name in (parsed.train, parsed.test)]
     named = [path for path in paths if path]
     if len({path.resolve() for path in named}) < len(named):

@@ -23,9 +23,13 @@ ROLES = {
     "served_action": ("served_action",),
     "available_actions": ("available_actions",),
     "logging_distribution": ("logging_distribution",),
+    "conditional_propensity": ("conditional_propensity",),
+    "logger_column": (),
 }
 REQUIRED = ("action", "reward", "propensity")
 LISTS = ("available_actions", "logging_distribution")
+_PROPENSITY_SOURCES = {"propensity", "conditional_propensity", "logging_distribution"}
+ROW_SHAPES = "A log has one row for each action shown, or a list of actions in each row."
 _GLANCE = 1_000
 
 
@@ -49,17 +53,34 @@ def find_roles(table: Table, options: LogOptions) -> dict[str, str]:
     for role, names in ROLES.items():
         fitting = [name for name in free if table.schema[name].is_nested() or role not in LISTS]
         remedy = f"Choose one with {flag(role)}."
-        if wanted[role] is None and (column := recognise(table, names, remedy, among=fitting)):
+        if (
+            names
+            and wanted[role] is None
+            and (column := recognise(table, names, remedy, among=fitting))
+        ):
             roles[role] = column
-    if absent := [role for role in REQUIRED if role not in roles]:
+    return roles
+
+
+def require_roles(table: Table, roles: dict[str, str], needs_propensities: bool) -> None:
+    absent = [role for role in REQUIRED if role not in roles]
+    if not needs_propensities or _PROPENSITY_SOURCES & set(roles):
+        absent = [role for role in absent if role != "propensity"]
+    if absent:
         raise OpelintError(_no_such_roles(table, absent))
+
+
+def check_shapes(table: Table, roles: dict[str, str]) -> None:
     for role, column in roles.items():
         if table.schema[column].is_nested() != (role in LISTS):
             shape = "a list" if role in LISTS else "one value"
             raise OpelintError(
                 f"{table.name}: column '{column}' holds {table.schema[column]}, but {flag(role)} "
-                f"needs {shape} per row. A log has one row for each action shown."
+                f"needs {shape} per row. {ROW_SHAPES}"
             )
+
+
+def in_order(roles: dict[str, str]) -> dict[str, str]:
     return {role: roles[role] for role in ROLES if role in roles}
 
 
@@ -111,4 +132,6 @@ def _no_such_roles(table: Table, roles: Sequence[str]) -> str:
         f"{table.name} has no column for the {sought}. "
         f"Its columns are {quoted(table.schema, most=12)}. "
         f"Name the right one with {listing(map(flag, roles))}."
+        + " A constant will do, as in --propensity 1/50."
+        * ("propensity" in roles)
     )
