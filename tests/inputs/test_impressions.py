@@ -191,6 +191,11 @@ def test_a_text_id_stays_one_action(saved):
     assert column(path, "action") == ["7", "8"]
 
 
+def test_nan_in_a_json_list(saved):
+    path = saved('{"items": [5, 6, 7], "rewards": [NaN, 1, NaN], "propensity": 0.5}', "log.jsonl")
+    assert column(path, "reward") == [None, 1, None]
+
+
 def test_plural_names_need_a_list_of_actions():
     log = SMALL.with_columns(action=11, reward=1, propensity=0.5)
     assert column(log, "propensity") == [0.5] * 3

@@ -21,6 +21,7 @@ MAX_KEYS = 2_000
 """An object that lies deeper, or has more keys, stays text."""
 
 _NOT_FINITE = re.compile(rb'":(?<!\\":) ?(NaN|-?Infinity)(?=\s*[,}])')
+_NAN_IN_LIST = re.compile(rb'(?<=[\[,]) ?NaN(?=[^"\[\]]{0,4096}\])')
 
 
 def read(files: Sequence[File]) -> list[Table]:
@@ -57,7 +58,7 @@ def parse(block: Block, parser: Callable[[bytes], Result]) -> Result:
     with suppress(pl.exceptions.PolarsError):
         return parser(block.data)
     # Python's json module writes NaN and Infinity, which JSON lacks.
-    data = _NOT_FINITE.sub(rb'":"\1"', block.data)
+    data = _NAN_IN_LIST.sub(b"null", _NOT_FINITE.sub(rb'":"\1"', block.data))
     try:
         return parser(data)
     except pl.exceptions.PolarsError as error:
