@@ -65,7 +65,7 @@ def slot_table(table: Table, slots: Slots) -> Table:
             schema[name] = dtype.inner
     with table.reading():
         stretches = list(_stretches(table))
-    parts = [lazily(one.file, partial(_batches, one, slots), schema) for one in stretches]
+    parts = [lazily(one.file, partial(_batches, one, slots, schema), schema) for one in stretches]
     return replace(
         table,
         parts=tuple(chained(parts, schema, table.name)),
@@ -94,7 +94,11 @@ def _count_slots(rows: pl.LazyFrame, slots: Slots) -> int:
     return int(rows.select(slots.lengths.sum()).collect(engine="streaming").item())
 
 
-def _batches(stretch: _Stretch, slots: Slots, columns: list[str]) -> Iterator[pl.DataFrame]:
+def _batches(
+    stretch: _Stretch, slots: Slots, schema: pl.Schema, columns: list[str]
+) -> Iterator[pl.DataFrame]:
+    # All parts start at once. With this to hand over first, none reads ahead before its turn.
+    yield pl.DataFrame(schema={name: schema[name] for name in columns})
     stored = dict.fromkeys(name for name in (slots.action, *columns) if name not in slots.new)
     done = 0
     for rows in stretch.rows.select(map(named, stored)).collect_batches(
