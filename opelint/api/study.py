@@ -21,7 +21,7 @@ from opelint.inputs.log import Log, open_log
 from opelint.inputs.loggers import (
     Loggers,
     by_own_rows,
-    of_one_logger,
+    open_other_log,
     read_loggers,
     require_described,
 )
@@ -66,7 +66,7 @@ class Study:
         oracle = None
         if options.oracle is not None:
             oracle = with_hidden_unit(
-                open_log(options.oracle, of_one_logger(options), "the random log"), options
+                open_other_log(options.oracle, options, "the random log"), options
             )
         study = cls(
             log, candidates, loggers, model, oracle, replace(options, batch_rows=batch_rows)

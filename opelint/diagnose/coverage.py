@@ -59,7 +59,7 @@ class Coverage(Mergeable):
             one_entry_per_key=one_entry_per_key,
             ignored_columns=layout.ignored,
             faults=audit.faults,
-            uncovered=self.uncovered,
+            uncovered=log.in_file(self.uncovered),
             uncovered_key=_spelled_key(log, table, self.uncovered.rows[0])
             if self.uncovered
             else "",

@@ -16,6 +16,7 @@ from opelint.estimate.rows import Rows
 from opelint.facts.log import LoggerFacts
 from opelint.facts.rows import FaultyRows
 from opelint.inputs.ids import id_codes
+from opelint.inputs.log import Log
 from opelint.merging import Mergeable
 from opelint.policies.choices import Choices
 from opelint.policies.logger import Mixture
@@ -71,13 +72,12 @@ class LoggerSums(Mergeable):
             {name: mismatched(rebuilt) for name, rebuilt in readings.items()},
         )
 
-    def describe(self, names: Collection[str], has_propensities: bool) -> LoggerFacts:
+    def describe(self, names: Collection[str], log: Log) -> LoggerFacts:
         nearest = min(reversed(self.mismatched.values()), key=lambda rows: rows.count)
         if nearest.count:
             nearest = self.mismatched["marginal"]
-        return LoggerFacts(
-            list(names), self.impossible, nearest if has_propensities else FaultyRows()
-        )
+        mismatched = nearest if log.has_propensities else FaultyRows()
+        return LoggerFacts(list(names), log.in_file(self.impossible), log.in_file(mismatched))
 
 
 def _own(logger: Mixture, batch: Batch, of: Callable[[Choices], Floats]) -> Floats:

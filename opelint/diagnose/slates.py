@@ -19,6 +19,9 @@ COPIED_SHARE = 0.95
 SURE_ERRORS = 2.5
 STEP_ERRORS = 4
 IMAGINED_ROWS = 20
+SMALL_CATALOGUE = 0.3
+MIN_SLOPE = 0.2
+"""Contexts alone can give this much of either sign; see `benchmarks/slates.py`."""
 
 
 def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
@@ -37,14 +40,17 @@ def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
     rates = scatter(events.slot, rewarded * weight, present.shape[1]) / scatter(
         events.slot, weight, present.shape[1]
     )
-    together, error = _together(
-        events.as_slates(rewarded * weight, 0.0), events.as_slates(weight, 0.0) * rates
-    )
-    slope, slope_error = _displacement(events, cell, rewarded, rates)
-    compete = together + SURE_ERRORS * error < 1 or slope > STEP_ERRORS * slope_error
+    others = np.bincount(cell).take(cell) - 1 + IMAGINED_ROWS
+    usual_rate = IMAGINED_ROWS * rates.take(events.slot)
+    appeal = (np.bincount(cell, rewarded).take(cell) - rewarded + usual_rate) / others
+    together, error = _together(*(events.as_slates(x * weight, 0.0) for x in (rewarded, appeal)))
+    slope, slope_error = _displacement(events, appeal, rewarded, rates)
+    # An item that suits the context is in one slot and not the others, which parts the rewards.
+    shortfall = 1 - together - SMALL_CATALOGUE / len(cells.actions)
+    compete = shortfall > SURE_ERRORS * error or slope > max(STEP_ERRORS * slope_error, MIN_SLOPE)
     # Visits that differ in intent make rewards come together, which hides any competition.
-    masked = together - 2 * error > 1
-    most = np.nanmax([0, 2 * (1 - together), slope + masked * slope_error])
+    masked = compete or together - 2 * error > 1
+    most = np.nanmax([compete / 2, 2 * shortfall, slope + masked * slope_error])
     return SlateFacts(
         repeats=bool(repeated > by_chance / 2),
         never_repeats=bool(never_repeats),
@@ -52,7 +58,7 @@ def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
         reward_is_copied=_is_copied(events, reward, usual),
         together=float(together),
         compete=bool(compete),
-        displacement=1.0 if compete else float(min(most, 1)),
+        displacement=float(min(most, 1)),
         reward_rates=tuple(np.nan_to_num(rates).tolist()),
         propensities_are_steps=never_repeats
         and has_propensities
@@ -65,11 +71,15 @@ def _repeats(events: Events, action: Ints) -> tuple[int, float]:
     slates = np.sort(events.as_slates(action, ABSENT), axis=1)
     repeated = np.count_nonzero((slates[:, 1:] == slates[:, :-1]) & (slates[:, 1:] != ABSENT))
     _, cell = Index.of(pair(action, events.slot, slates.shape[1]))
-    pairs = (
-        np.square(np.bincount(action), dtype=float).sum()
-        - np.square(np.bincount(cell), dtype=float).sum()
-    )
-    return int(repeated), float(pairs / 2 / len(slates))
+    everything = np.zeros_like(action)
+    alike = (_pairs(action) - _pairs(cell)) / (_pairs(everything) - _pairs(events.slot))
+    return int(repeated), alike * _pairs(events.event)
+
+
+def _pairs(group: Ints) -> float:
+    """Of rows in one group."""
+    rows = np.bincount(group).astype(np.float64)
+    return np.float64(rows @ (rows - 1) / 2)
 
 
 def _together(rewarded: Floats, expected: Floats) -> tuple[float, float]:
@@ -82,17 +92,13 @@ def _together(rewarded: Floats, expected: Floats) -> tuple[float, float]:
 
 
 def _displacement(
-    events: Events, cell: Ints, rewarded: Floats, rates: Floats
+    events: Events, appeal: Floats, rewarded: Floats, rates: Floats
 ) -> tuple[float, float]:
     """By what share a slot's rewards fall with the appeal of the items above it; and its error.
 
     Unlike the rewards above, which items are there is not up to the visitor.
     """
     slot_rate = rates.take(events.slot)
-    others = np.bincount(cell).take(cell) - 1 + IMAGINED_ROWS
-    appeal = (
-        np.bincount(cell, rewarded).take(cell) - rewarded + IMAGINED_ROWS * slot_rate
-    ) / others
     excess = events.as_slates(appeal - slot_rate, 0.0)
     above = events.as_rows(excess.cumsum(axis=1) - excess) * slot_rate
     parts = np.bincount(events.event, above * (rewarded - appeal))

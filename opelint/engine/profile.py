@@ -131,7 +131,8 @@ def require_usable(log: Log, profile: Profile) -> None:
     hint = " If an empty reward means 0, pass --missing-reward 0." * (role == "reward")
     raise OpelintError(
         f"{log.name}: column '{log.roles[role]}' cannot be used in {count(bad.count, 'row')}, "
-        f"first in row {bad.rows[0]:,} ({bad.examples[0][1]}).{hint} 'opelint check' tells more."
+        f"first in row {log.file_row(bad.rows[0]):,} ({bad.examples[0][1]}).{hint} "
+        "'opelint check' tells more."
     )
 
 

@@ -1,6 +1,7 @@
 """Which policies wrote a log: `--logger`, and `--logger-column`."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -8,8 +9,9 @@ import polars as pl
 from opelint.errors import OpelintError, suggest
 from opelint.inputs.ids import id_text
 from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout, value
-from opelint.inputs.log import Log
+from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import ROW, Scan
+from opelint.inputs.sources import Source
 from opelint.options.check import MAX_CANDIDATES, CheckOptions
 from opelint.words import quoted
 
@@ -86,8 +88,13 @@ def require_described(log: Log, loggers: Loggers, described: Collection[str]) ->
         )
 
 
-def of_one_logger(options: CheckOptions) -> CheckOptions:
-    """For opening another log than the checked one, which these loggers did not write."""
-    return replace(
+def open_other_log(source: Source, options: CheckOptions, what: str) -> Log:
+    """One that the checked log's loggers did not write. Its own propensities come first."""
+    options = replace(
         options, logger=None, logger_column=None, position_bias=None, conditional_propensity=None
     )
+    with suppress(OpelintError):
+        log = open_log(source, replace(options, propensity=None), what)
+        if str(options.propensity) not in log.table.schema:
+            return log
+    return open_log(source, options, what)

@@ -213,7 +213,8 @@ class _Resampler:
         # Copies of a unit stay one unit, so that no model is scored on a copy of what it saw.
         frame = frame.with_columns(pl.Series(UNIT, units))
         changes = {"cluster": UNIT, "features": features, "resamples": MIN_RESAMPLES}
-        return cls(frame, units, policies, options | changes)
+        roles = {role: name for role, name in log.roles.items() if role in options}
+        return cls(frame, units, policies, options | roles | changes)
 
     def estimate(self, number: int) -> list[float]:
         rng, units = np.random.default_rng([self.options["seed"], number]), self.units.max() + 1

@@ -112,7 +112,7 @@ def _measure(
             each.setup.weighting.name: compare(each, name, goal)[0].lift for each in others
         },
         competition=float(np.maximum(competition.below, competition.above)),
-        largest_exposure=(exposure, -row),
+        largest_exposure=(exposure, passes.log.file_row(-row) if exposure > 1 else 0),
         source=layout.source,
         form=LOGGED_ONLY if table.logged_only else layout.form,
         keys=[key.name for key in layout.keys],

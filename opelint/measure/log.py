@@ -77,7 +77,7 @@ def measure_log(passes: Passes) -> LogFacts:
         left_out=dict(log.table.left_out),
         notes=notes,
         empty_roles=profile.empty_roles,
-        faults=faults,
+        faults={fault: log.in_file(rows) for fault, rows in faults.items()},
         fault_shares={
             fault: max(rows_with(fault) / profile.rows, fault_share(fault, _totals(passes)))
             for fault in FAULTS
@@ -85,7 +85,7 @@ def measure_log(passes: Passes) -> LogFacts:
         bad_propensity=profile.bad_propensity,
         coarseness=coarseness(profile.propensities.sample, profile.cells),
         slates=setup.slates,
-        logger=rebuilt.describe(setup.loggers, log.has_propensities) if rebuilt else None,
+        logger=rebuilt.describe(setup.loggers, log) if rebuilt else None,
         is_fixed_ranker=not setup.weighting.averages_one,
         selection=_selection(passes, rewards),
         busiest_unit=busiest_unit(profile, setup, passes.logged),
@@ -105,7 +105,7 @@ def _measure_metric(passes: Passes, metric: Metric) -> MetricFacts:
         rows=profile.rows,
         is_goal=metric == passes.log.goal,
         rewards=rewards,
-        missing=profile.missing,
+        missing=passes.log.in_file(profile.missing),
         missing_share=max([profile.missing.count / passes.profile.rows, *lost]),
         filled=profile.filled,
         mean_denominator=float(np.float64(profile.denominator) / profile.moments.weight),

@@ -12,7 +12,7 @@ import numpy as np
 
 from opelint.arrays import Floats, Ints
 
-STEP = 0.4
+STEP = 0.36
 """Between nodes, in log t. The error is about exp(−π²/STEP), and more for low slots."""
 EARLIEST = -3.0
 LATEST_RINGS = 28.0
