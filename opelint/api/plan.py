@@ -1,7 +1,6 @@
 """`opelint.plan`"""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from opelint import __version__
 from opelint.api.pipeline import examine
 from opelint.decide.plan import Plan, plan_candidate
 from opelint.errors import OpelintError
+from opelint.facts.plans import Aim
 from opelint.inputs.sources import Source
 from opelint.options.check import MIN_RESAMPLES, CheckOptions
 from opelint.options.config import parse_options, shared_with_check
@@ -24,7 +24,7 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     `opelint plan --help`, with underscores: `plan(logs, policies, lift="5%", days=14)`.
     """
     parsed = parse_options(PlanOptions, options)
-    lift = parsed.relative_lift()
+    aim = Aim(parsed.relative_lift(), parsed.power)
     if parsed.rows and parsed.days:
         raise OpelintError("give --rows or --days, not both.")
     shared = {name: getattr(parsed, name) for name in shared_with_check(PlanOptions)}
@@ -44,10 +44,11 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     plans = {}
     with np.errstate(all="ignore"):
         for name, policy in report.policies.items():
-            planner = replace(examined.planners[name], lift=lift, power=parsed.power)
-            decided = policy.verdict in ("better", "worse")
-            summary = f"{policy.reason} {policy.next_step}" if decided else advice_for(planner)
-            plans[name] = plan_candidate(planner, policy, summary, within)
+            planner = examined.planners[name]
+            decided = policy.verdict in ("better", "worse") or policy.guardrails("broken")
+            summary = f"{policy.reason} {policy.next_step}" if decided else advice_for(planner, aim)
+            plans[name] = plan_candidate(planner, aim, policy, summary, within)
+    baseline = examined.planners[report.baseline].policy if report.baseline else None
     return Plan(
         version=__version__,
         source=log.source,
@@ -56,7 +57,13 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
         mean_reward=log.mean_reward,
         rows_per_day=log.rows_per_day,
         within_rows=within,
-        lift=lift,
-        power=parsed.power,
+        lift=aim.lift,
+        power=aim.power,
+        goal=log.goal.name,
+        less_is_better=log.goal.less_is_better,
+        baseline=report.baseline,
+        baseline_value=report.baseline_value,
+        baseline_overlap=baseline.overlap if baseline else None,
+        baseline_missing_support=baseline.missing_support if baseline else 0.0,
         policies=plans,
     )

@@ -7,14 +7,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from opelint.decide.report import Candidate
-from opelint.facts.interval import Overlap, Verdict
-from opelint.facts.plans import GOALS, TRAFFICS, ABTest, Exploration, Goal, Traffic, has_reached
-from opelint.planning.ab_test import ab_test
-from opelint.planning.advice import duration
+from opelint.facts.interval import Interval, Overlap, Verdict
+from opelint.facts.plans import (
+    GOALS,
+    TRAFFICS,
+    ABTest,
+    Aim,
+    Exploration,
+    Goal,
+    GuardrailPlan,
+    Traffic,
+    has_reached,
+)
+from opelint.planning.advice import duration, for_guardrail, lift_noun
 from opelint.planning.planner import Planner
 from opelint.render.escaping import printable
 from opelint.render.plain import to_json, to_plain
-from opelint.words import count, figure, percent
+from opelint.words import baseline_name, count, figure, percent
 
 SCHEMA = 1
 WIDTH = 80
@@ -44,6 +53,8 @@ class CandidatePlan:
     ab_test: ABTest | None
     ab_test_at_estimate: ABTest | None
     """For the lift that was estimated, if the candidate is trusted and that is a gain."""
+    guardrails: dict[str, GuardrailPlan]
+    """The unproven ones."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -58,6 +69,13 @@ class Plan:
     within_rows: int
     lift: float
     power: float
+    goal: str
+    less_is_better: bool
+    baseline: str | None
+    """`None` for the logging policy."""
+    baseline_value: Interval
+    baseline_overlap: Overlap | None
+    baseline_missing_support: float
     policies: dict[str, CandidatePlan]
 
     def to_dict(self) -> dict[str, Any]:
@@ -74,14 +92,15 @@ class Plan:
 
 
 def plan_candidate(
-    planner: Planner, policy: Candidate, summary: str, within_rows: int
+    planner: Planner, aim: Aim, policy: Candidate, summary: str, within_rows: int
 ) -> CandidatePlan:
-    needs = {goal: planner.need(goal) for goal in GOALS}
+    needs = {goal: planner.need(goal, aim) for goal in GOALS}
     sizes: dict[str, Any] = {}
     for goal, need in needs.items():
         sizes[f"rows_for_{goal}"] = need.rows if need else None
         sizes[f"days_for_{goal}"] = need.days if need else math.nan
-    gain = policy.relative_lift.estimate if policy.verdict != "untrusted" else math.nan
+    gain = planner.log.goal.direction * policy.relative_lift.estimate
+    trusted = policy.verdict != "untrusted"
     broken = any(not code.startswith("OVL") for code in policy.errors)
     return CandidatePlan(
         verdict=policy.verdict,
@@ -92,12 +111,13 @@ def plan_candidate(
         **sizes,
         rows_at_best={goal: need.rows_at_best if need else None for goal, need in needs.items()},
         exploration={
-            traffic: {goal: planner.exploration(goal, traffic, within_rows) for goal in GOALS}
+            traffic: {goal: planner.exploration(goal, aim, traffic, within_rows) for goal in GOALS}
             for traffic in TRAFFICS
         },
         blend=planner.blend(),
-        ab_test=ab_test(planner.log, planner.lift, planner.power),
-        ab_test_at_estimate=ab_test(planner.log, gain, planner.power),
+        ab_test=planner.ab_test(aim),
+        ab_test_at_estimate=planner.ab_test(Aim(gain, aim.power)) if trusted else None,
+        guardrails=planner.guardrails(aim.power),
     )
 
 
@@ -105,6 +125,10 @@ def _lines(plan: Plan) -> Iterator[str]:
     rate = "" if math.isnan(plan.rows_per_day) else f", {figure(plan.rows_per_day)} a day"
     unused = f" ({plan.rows - plan.used_rows:,} more cannot be used)" * (plan.rows > plan.used_rows)
     yield from _wrapped(f"Plan for {plan.source}: {count(plan.used_rows, 'row')}{unused}{rate}.")
+    verb = "lower" if plan.less_is_better else "raise"
+    yield from _wrapped(
+        f"The goal is to {verb} '{plan.goal}' against {baseline_name(plan.baseline)}."
+    )
     for name, policy in plan.policies.items():
         yield ""
         yield from _wrapped(f"'{name}': {policy.verdict}, {policy.overlap} overlap")
@@ -122,14 +146,17 @@ def _lines(plan: Plan) -> Iterator[str]:
 
 def _candidate(plan: Plan, policy: CandidatePlan) -> Iterator[str]:
     labels = {"moderate": "moderate overlap", "strong": "strong overlap"}
-    labels["lift"] = f"show a {percent(plan.lift)} lift"
+    noun = lift_noun(plan.less_is_better)
+    labels["lift"] = f"show a {percent(plan.lift)} {noun}"
     yield ""
     yield "  More data from today's logger"
-    if policy.missing_support:
-        share = percent(policy.missing_support)
-        yield f"    No amount will do: the logger does not show {share} of its choices."
+    if missing := policy.missing_support or plan.baseline_missing_support:
+        whose = "its" if policy.missing_support else "the baseline's"
+        yield from _wrapped(
+            f"No amount will do: the logger does not show {percent(missing)} of {whose} choices.", 4
+        )
     else:
-        yield from (f"    {labels[goal]:<20}{_rows(policy, goal)}" for goal in GOALS)
+        yield from (f"    {labels[goal]:<20}{_rows(plan, policy, goal)}" for goal in GOALS)
     horizon = count(plan.within_rows, "row")
     if not math.isnan(plan.rows_per_day):
         horizon += f" ({duration(plan.within_rows / plan.rows_per_day)})"
@@ -139,20 +166,32 @@ def _candidate(plan: Plan, policy: CandidatePlan) -> Iterator[str]:
         uniform, own = (_share(plan, policy.exploration[traffic][goal]) for traffic in TRAFFICS)
         yield f"    {labels[goal]:<20}{uniform:<27} {own}"
     yield "  A smaller step"
-    yield from _wrapped(_blend(policy.blend), 4)
+    yield from _wrapped(_blend(plan, policy.blend), 4)
     yield "  The A/B test"
     for test, which in ((policy.ab_test, "a"), (policy.ab_test_at_estimate, "the estimated")):
         if test:
-            yield from _wrapped(_test(test, which), 4)
+            yield from _wrapped(f"For {which} {percent(test.lift)} {noun}: {_test(test)}", 4)
     if not policy.ab_test:
-        yield f"    A {percent(plan.lift)} lift is undefined or impossible for these rewards."
+        yield f"    A {percent(plan.lift)} {noun} is undefined or impossible for these rewards."
+    elif plan.baseline_overlap == "weak":
+        yield "    That rests on the baseline's value, which this log cannot judge."
+    if policy.guardrails:
+        yield "  Unproven guardrails"
+    for name, guardrail in policy.guardrails.items():
+        test = guardrail.ab_test
+        in_test = f" In an A/B test: {_test(test)}" if test else ""
+        yield from _wrapped(for_guardrail(name, guardrail) + in_test, 4)
 
 
-def _rows(policy: CandidatePlan, goal: Goal) -> str:
+def _rows(plan: Plan, policy: CandidatePlan, goal: Goal) -> str:
     rows, days = getattr(policy, f"rows_for_{goal}"), getattr(policy, f"days_for_{goal}")
+    if rows is None and (goal != "lift" or policy.rows_for_moderate is None):
+        return "unknown: too few rewards"
+    if rows is None and math.isnan(plan.baseline_value.size):
+        return "unknown: the baseline's value may be 0"
     if rows is None:
-        return "unknown: " + ("the mean reward may be 0" if goal == "lift" else "too few rewards")
-    if has_reached(policy.overlap, goal):
+        return "never: inexact propensities or support hide it"
+    if all(has_reached(grade, goal) for grade in (policy.overlap, plan.baseline_overlap) if grade):
         return "reached"
     text = (
         f"{policy.rows_at_best[goal]:,} to " * (policy.rows_at_best[goal] != rows)
@@ -173,16 +212,22 @@ def _share(plan: Plan, found: Exploration | None) -> str:
     return f"{percent(found.share)}, costing up to {shown}"
 
 
-def _blend(share: float) -> str:
+def _blend(plan: Plan, share: float) -> str:
+    baseline = baseline_name(plan.baseline)
+    if plan.baseline_overlap == "weak":
+        return "None helps while this log cannot judge the baseline."
     if share == 1:
-        return "None is needed: this log can judge the whole candidate."
+        return "None is needed: the whole candidate has enough overlap."
     if not share:
-        return "This log cannot judge any blend of it with the logging policy."
-    return f"This log can judge the logging policy with {percent(share)} of the candidate mixed in."
+        return f"This log says too little of the candidate to judge any blend with {baseline}."
+    return (
+        f"Mixing {percent(share)} of the candidate into {baseline} gives moderate overlap. "
+        "That bounds the blend's value; its lift is no easier to show than the candidate's."
+    )
 
 
-def _test(test: ABTest, which: str) -> str:
-    text = f"For {which} {percent(test.lift)} lift: {count(test.rows_per_arm, 'row')} per arm"
+def _test(test: ABTest) -> str:
+    text = f"{count(test.rows_per_arm, 'row')} per arm"
     if test.units_per_arm < test.rows_per_arm:
         text += f", from {count(test.units_per_arm, 'unit')}"
     if math.isnan(test.days):

@@ -17,6 +17,13 @@ def has_reached(overlap: Overlap, goal: Goal) -> bool:
 
 
 @dataclass(frozen=True)
+class Aim:
+    lift: float
+    """The gain to show, as a share of the baseline's value."""
+    power: float
+
+
+@dataclass(frozen=True)
 class Need:
     """The size of a whole log, not of an addition to this one."""
 
@@ -29,7 +36,7 @@ class Need:
 class Exploration:
     share: float
     cost: Interval
-    """The reward lost per row of all traffic; negative if that traffic earns more."""
+    """How much worse the goal gets over all traffic; negative if it gets better."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +52,13 @@ class ABTest:
     """With all of the log's traffic, and new users as the days go by."""
     days_if_same_users: float
     """If a longer test only sees the same users more often; undefined if that never suffices."""
+
+
+@dataclass(frozen=True)
+class GuardrailPlan:
+    """What proves a guardrail within its margin, if its metric is truly unchanged."""
+
+    margin: float
+    need: Need | None
+    """From today's logger. `None` if no number of rows is known to do, as without a margin."""
+    ab_test: ABTest | None

@@ -2,40 +2,94 @@
 
 import math
 
-from opelint.facts.plans import ABTest, Goal, Need
-from opelint.planning.ab_test import ab_test
+from opelint.facts.plans import ABTest, Aim, Goal, GuardrailPlan, Need
+from opelint.options.plan import DEFAULT_LIFT, DEFAULT_POWER
+from opelint.planning.forecast import round_up
 from opelint.planning.planner import Planner
 from opelint.words import count, figure, percent
 
+USUAL_AIM = Aim(DEFAULT_LIFT, DEFAULT_POWER)
 USUAL_EXPLORATION = 0.1
+"""The customary ε of ε-greedy."""
+LONGER_LOG = "Use a longer log: the interval halves with four times the rows."
 
 
-def advice_for(planner: Planner) -> str:
-    policy = planner.policy
+def advice_for(planner: Planner, aim: Aim = USUAL_AIM) -> str:
     if not planner.log.rewards.uncommon_rows:
         return "Collect a log in which the rewards vary."
-    goal: Goal = "moderate" if policy.overlap == "weak" else "lift"
-    if goal == "lift" and math.isnan(policy.goal.baseline_value.size):
-        return "Use a longer log: the interval halves with four times the rows."
-    need = planner.need(goal)
-    if need and goal == "lift" and need.rows <= planner.log.used_rows:
+    policy = planner.policy
+    if policy.name == planner.passes.setup.baseline or policy.goal.verdict == "untrusted":
+        return _for_overlap(planner, aim)
+    sentences = [_for_lift(planner, aim)]
+    if policy.goal.verdict != "worse":
+        plans = planner.guardrails(aim.power).items()
+        # The line has room for one, and the slowest decides the wait.
+        if needs := [(plan.need.rows, name, plan) for name, plan in plans if plan.need]:
+            sentences.append(for_guardrail(*max(needs)[1:]))
+    return " ".join(sentences)
+
+
+def for_guardrail(name: str, plan: GuardrailPlan) -> str:
+    if not plan.margin:
         return (
-            f"Look for a bolder candidate: this log is large enough to show a "
-            f"{percent(planner.lift)} lift, and shows none."
+            f"Without a margin, no log or test proves '{name}' unchanged. "
+            "Give its guardrail one, such as 2%."
         )
-    aim = "Moderate overlap" if goal == "moderate" else f"Showing a {percent(planner.lift)} lift"
+    claim = f"'{name}' within {percent(plan.margin)}"
+    if not plan.need:
+        return f"No amount of data from today's logger is known to prove {claim}."
+    return f"Proving {claim}, if it is unchanged, takes about {rows_and_days(plan.need)}."
+
+
+def _for_overlap(planner: Planner, aim: Aim) -> str:
+    if planner.policy.goal.overlap != "weak":
+        return _ways("strong", "Strong overlap", planner, aim)
+    if (baseline := planner.baseline) and baseline.overlap == "weak":
+        both = " for both" * (planner.policy.overlap == "weak")
+        ways = _ways("moderate", f"Moderate overlap{both}", planner, aim)
+        return f"This log cannot judge the baseline '{baseline.mean.policy}'. {ways}"
+    return _ways("moderate", "Moderate overlap", planner, aim)
+
+
+def _for_lift(planner: Planner, aim: Aim) -> str:
+    result, lift = (
+        planner.policy.goal,
+        f"a {percent(aim.lift)} {lift_noun(planner.log.goal.less_is_better)}",
+    )
+    best = result.relative_lift.scaled(planner.log.goal.direction).high
+    if result.verdict == "better":
+        return "This log already shows that it is better."
+    if result.verdict == "worse":
+        return "This log already shows that it is worse."
+    if math.isnan(best):
+        return LONGER_LOG
+    # Only the interval rules a lift out. A log with the power to show one may still miss it.
+    if best < aim.lift:
+        return f"Look for a bolder candidate: this log rules out {lift}."
+    if (need := planner.need("lift", aim)) and need.rows <= round_up(planner.log.used_rows):
+        return f"This log neither shows {lift} nor rules it out. {LONGER_LOG}"
+    return _ways("lift", f"Showing {lift}", planner, aim)
+
+
+def _ways(goal: Goal, label: str, planner: Planner, aim: Aim) -> str:
+    need, baseline = planner.need(goal, aim), planner.baseline
     ways = [f"about {rows_and_days(need)} from today's logger"] if need else []
-    found = planner.exploration(goal, "uniform", planner.log.used_rows)
+    found = planner.exploration(goal, aim, "uniform", planner.log.used_rows)
     if found and found.share:
         ways.append(f"a log of this size with {percent(found.share)} uniform traffic")
-    elif (rows := planner.rows_with(goal, "uniform", USUAL_EXPLORATION)) and (
+    elif (rows := planner.rows_with(goal, aim, "uniform", USUAL_EXPLORATION)) and (
         not need or rows < need.rows / 2
     ):
         ways.append(f"{count(rows, 'row')} with {percent(USUAL_EXPLORATION)} uniform traffic")
-    hopeless = "No amount of data from today's logger will do. " * bool(policy.missing_support)
+    unsupported = planner.policy.missing_support or (baseline and baseline.weights.lacks_support)
+    hopeless = "No amount of data from today's logger will do. " * bool(unsupported)
     if not ways:
         return f"{hopeless}Evaluate on randomised traffic."
-    return f"{hopeless}{aim} takes {', or '.join(ways)}."
+    return f"{hopeless}{label} takes {', or '.join(ways)}."
+
+
+def lift_noun(less_is_better: bool) -> str:
+    return "drop" if less_is_better else "lift"
 
 
 def rows_and_days(need: Need) -> str:
@@ -51,4 +105,4 @@ def duration(days: float) -> str:
 def recommended_test(planner: Planner) -> ABTest | None:
     """For a lift halfway from the estimate to its worse end: a winner's estimate is lucky."""
     gain = planner.policy.goal.relative_lift.scaled(planner.log.goal.direction)
-    return ab_test(planner.log, (gain.estimate + gain.low) / 2, planner.power)
+    return planner.ab_test(Aim((gain.estimate + gain.low) / 2, DEFAULT_POWER))

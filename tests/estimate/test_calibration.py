@@ -100,6 +100,7 @@ def test_faults_do_not_mislead():
 
 def test_plans_keep_their_promises(monkeypatch):
     monkeypatch.setattr(plans, "MAX_ROWS", 50_000)
+    monkeypatch.setattr(plans, "POWER_EVERY", 15)
     found = run(plans.follow, worlds(60, reward="clicks"))
     assert found.height > 50
     assert found["kept"].mean() > 0.85
