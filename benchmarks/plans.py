@@ -50,12 +50,12 @@ class Trial:
         table = self.table if table is None else table
         return opelint.check(log, table, resamples=10, threads=1, **options).policies
 
-    def next_log(self, rows, logger=None, stream=11):
-        return Sample(replace(self.world, rows=round(rows * self.played)), logger, stream).frame()
+    def next_sample(self, rows, logger=None, stream=11):
+        return Sample(replace(self.world, rows=round(rows * self.played)), logger, stream)
 
     def outcome(self, goal, rows, logger=None):
         """Whether both policies reach the goal, and how many times over the worse one does."""
-        found = self.check(self.next_log(rows, logger)).values()
+        found = self.check(self.next_sample(rows, logger).frame()).values()
         excess = min(min(f.expected_events / EVENTS[goal], f.weights.ess / MIN_ESS) for f in found)
         return all(has_reached(each.overlap, goal) for each in found), excess
 
@@ -101,15 +101,18 @@ class Trial:
         A lift is shown if it exceeds the distance from the truth down to the interval's lower
         end. So the rows needed are known, and no plan is left out for asking too many.
         """
-        rows, rival = POWER_ROWS / self.played, self.world.value(self.rival)
-        truth, distances = self.world.value(self.policies[CANDIDATE]) - rival, []
+        rows, value, distances = POWER_ROWS / self.played, self.world.value, []
         for stream in range(100, 100 + POWER_LOGS):
-            found = self.check(self.next_log(rows, stream=stream), baseline=self.baseline)
+            later = self.next_sample(rows, stream=stream)
+            # A logger that learns is a different policy in each log.
+            rival = self.policies.get(BASELINE, later.logger)
+            truth = value(self.policies[CANDIDATE]) - value(rival)
+            found = self.check(later.frame(), baseline=self.baseline)
             distances.append(np.nan_to_num(truth - found[CANDIDATE].lift.low, nan=np.inf))
             if np.isinf(distances).sum() > (1 - POWER) * POWER_LOGS + 0.5:
                 return
         # The k-th of n distances has k/(n + 1) of all distances below it, on average.
-        lift = sorted(distances)[round(POWER * (POWER_LOGS + 1)) - 1] / abs(rival)
+        lift = sorted(distances)[round(POWER * (POWER_LOGS + 1)) - 1] / abs(value(self.rival))
         if 1e-6 < lift < 1e3:
             plan = self.plan(lift=f"{100 * lift}%", power=POWER).policies[CANDIDATE]
             if asked := plan.rows_for_lift:
@@ -158,7 +161,7 @@ def print_table(frame):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--first-seed", type=int, default=3_000_000)
-    parser.add_argument("--worlds", type=int, default=3_000)
+    parser.add_argument("--worlds", type=int, default=900)
     parser.add_argument("--save", type=Path, help="a Parquet file for every plan's record")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.worlds)
