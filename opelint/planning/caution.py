@@ -9,7 +9,7 @@ import numpy as np
 from opelint.arrays import Floats
 from opelint.estimate.tails import RewardTail
 
-# Every constant here was chosen on the worlds of `benchmarks/plans.py`, apart from its default seeds.
+# Every constant here was chosen on the worlds of `benchmarks/plans.py`, from seed 7,000,000 on.
 MAX_DOUBT = 0.15
 """A sum that one row dominates is more often too large than too small, so its relative variance
 counts only up to this."""
