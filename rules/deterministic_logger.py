@@ -16,17 +16,23 @@ from collections.abc import Iterator
 
 from opelint.lint.phrases import require_rows
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
-from opelint.words import count
+from opelint.words import count, quoted
 
 
-@rule("LOG003", "error", stage="log")
+@rule("LOG003", "error", stage="log", caused_by=("LOG012",))
 def deterministic_logger(evidence: Evidence, *, max_share: float = 0.02) -> Iterator[Problem]:
     require_rows(evidence)
     log = evidence.log
     if log.is_fixed_ranker:
         raise NotRunError("a position bias stands in for exploration")
     certain = sum(bar.rows for bar in log.propensities.histogram if bar.low == 1)
-    if certain == log.used_rows:
+    if certain == log.used_rows and log.logger:
+        yield Problem(
+            f"By its table and its rule, {quoted(log.logger.names)} never explores.",
+            "If it does, give its rule with --choose, as in softmax:0.5. For a ranker that does "
+            "not, --position-bias can judge another order of the same items.",
+        )
+    elif certain == log.used_rows:
         yield Problem(
             f"Every propensity in column '{log.columns['propensity']}' is 1: it is a placeholder, "
             "or the logger is deterministic.",

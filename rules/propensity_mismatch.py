@@ -48,9 +48,14 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
         return
     if of_cells >= min_evidence / 2:
         place = f" at position {cells.position}" if cells.position else ""
+        source = (
+            f"under {quoted(log.logger.names)}"
+            if log.logger
+            else f"in column '{log.columns['propensity']}'"
+        )
         yield Problem(
             f"Action {cells.action}{place} occurs {figure(cells.excess)} times as often as its "
-            f"propensities in column '{log.columns['propensity']}' allow.",
+            f"propensities {source} allow.",
             _likely_cause(log),
         )
         return
@@ -85,6 +90,11 @@ def _blame_candidate(policy: Evaluation) -> Problem:
 
 def _likely_cause(log: LogFacts) -> str:
     propensities, cells = log.propensities, log.cell_evidence
+    if log.logger:
+        return (
+            "Check that the scores of --logger are those that were live, and its rule in --choose. "
+            "If they are, look for an override after sampling."
+        )
     if cells.share_in_excess > 0.9:
         return (
             "Nearly all propensities are too small. If they are model scores, or were scaled, or "

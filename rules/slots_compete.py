@@ -37,7 +37,9 @@ def slots_compete(
         f"A reward in one slot makes one in another less likely. The '{policy.weighting}' "
         "weighting "
         f"leaves that out, so its lift of {figure(lift.estimate)} may be off by {figure(bias)}.",
-        "To weigh whole slates, give --logger or --conditional-propensity, and a candidate of "
-        "scores that is near the logger.",
+        "Whole slates leave too little overlap: bring the candidate nearer to the logger."
+        if policy.weighting == "cascade" or "cascade" in policy.lift_by_weighting
+        else "To weigh whole slates, log every slot, give --logger or --conditional-propensity, and "
+        "give the candidate as scores.",
         severity="error" if is_fatal else "warning",
     )

@@ -33,7 +33,7 @@ from opelint.models.choose import BATCH_ROWS, ModelChoice
 from opelint.models.training import Fitted
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.output import check_outputs
-from opelint.weighting.choose import weightings_for
+from opelint.weighting.choose import require_order, weightings_for
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,14 @@ class Study:
         judged = [name for name in layouts if name not in shares or name in asked_for]
         if not all(name in layouts and not layouts[name].own_share for name in shares):
             shares = {}
-        slates = measure_slates(profile, log.has_propensities)
+        for name, layout in layouts.items():
+            if layout.choose and layout.fills_slates:
+                require_order(
+                    log, profile.cells.slots, f"ranking by the scores of '{name}'", from_top=True
+                )
+        slates = measure_slates(
+            profile, log.has_propensities, bool(shares) and options.position_bias is None
+        )
         weightings = weightings_for(
             log, profile, slates, [layouts[name] for name in shares], options
         )

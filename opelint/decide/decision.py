@@ -138,7 +138,7 @@ def _next_steps(policies: Sequence[Candidate]) -> list[str]:
     for policy in nearest:
         owners.setdefault(policy.next_step, []).append(policy)
     steps = [f"For {_names(group)}: {step}" for step, group in owners.items()][:MAX_STEPS]
-    if not broken and policies[0].verdict == "untrusted":
+    if not broken and all(policy.overlap == "weak" for policy in policies):
         return ["Collect more randomised traffic; 'opelint plan' says how much.", *steps[:1]]
     return steps
 

@@ -37,6 +37,12 @@ def assumptions(evidence: Evidence, policies: Sequence[Candidate]) -> Iterator[A
     for role, text in _UNCHECKED.items():
         if not log.has(role):
             yield Assumption(text, "user_id" if role == "cluster" else role)
+    if log.has("logger_column"):
+        yield Assumption("Each event went to a logger at random, with the same shares everywhere.")
+    if log.logger and log.logger.scores_only_shown:
+        yield Assumption(
+            "The logger could only reorder the items that it showed, as its scores list no others."
+        )
     if unrecorded := [policy for policy in policies if policy.table.may_have_seen_log]:
         which = "No candidate was"
         if len(unrecorded) < len(policies):

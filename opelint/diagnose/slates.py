@@ -24,19 +24,23 @@ MIN_SLOPE = 0.2
 """Contexts alone can give this much of either sign; see `benchmarks/slates.py`."""
 
 
-def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
+def measure_slates(profile: Profile, has_propensities: bool, is_explored: bool) -> SlateFacts:
+    """`is_explored` tells that the logger chose at random, where no propensities show it."""
     sample, cells = profile.event_sample, profile.cells
     if sample.is_empty() or len(cells.slots) < 2:
         return SlateFacts()
-    event, position, action, reward, propensity, weight = (column.to_numpy() for column in sample)
-    # The commonest reward stands for none; among clicks that is 0, however common they are.
-    usual = 0.0 if (reward == 0).any() else median_and_mode(reward, weight)[1]
+    event, position, action, reward, propensity, weight, *metrics = (
+        column.to_numpy() for column in sample
+    )
     events = Events(event, cells.slots.of(position), len(cells.slots))
     cell = cells.locate(position, action)
     repeated, by_chance = _repeats(events, cells.action.take(cell))
     never_repeats, span = repeated == 0 and by_chance >= MIN_EXPECTED, profile.propensities.span
     is_uniform = has_propensities and span.high < min(1, (1 + PROPENSITY_TOLERANCE) * span.low)
-    rewarded, present = (reward != usual).astype(np.float64), events.row_at != ABSENT
+    rewarded, present = (
+        (reward != _usual(reward, weight)).astype(np.float64),
+        events.row_at != ABSENT,
+    )
     rates = scatter(events.slot, rewarded * weight, present.shape[1]) / scatter(
         events.slot, weight, present.shape[1]
     )
@@ -44,7 +48,9 @@ def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
     usual_rate = IMAGINED_ROWS * rates.take(events.slot)
     appeal = (np.bincount(cell, rewarded).take(cell) - rewarded + usual_rate) / others
     together, error = _together(*(events.as_slates(x * weight, 0.0) for x in (rewarded, appeal)))
-    slope, slope_error = _displacement(events, appeal, rewarded, rates)
+    # Where the context alone fills the slate, the appeal of the items above is the context's.
+    is_random = is_explored or span.low < 1
+    slope, slope_error = _displacement(events, appeal, rewarded, rates) if is_random else (0.0, 0.0)
     # An item that suits the context is in one slot and not the others, which parts the rewards.
     shortfall = 1 - together - SMALL_CATALOGUE / len(cells.actions)
     compete = shortfall > SURE_ERRORS * error or slope > max(STEP_ERRORS * slope_error, MIN_SLOPE)
@@ -55,7 +61,12 @@ def measure_slates(profile: Profile, has_propensities: bool) -> SlateFacts:
         repeats=bool(repeated > by_chance / 2),
         never_repeats=bool(never_repeats),
         uniform_ranking=bool(never_repeats and is_uniform and 1 / span.high >= len(cells.slots)),
-        reward_is_copied=_is_copied(events, reward, usual),
+        copied=tuple(
+            name
+            for name, values in zip(profile.metrics, metrics, strict=True)
+            if _is_copied(events, np.nan_to_num(values), weight)
+        ),
+        below_gap=float(np.average(events.slot >= events.unbroken, weights=weight)),
         together=float(together),
         compete=bool(compete),
         displacement=float(min(most, 1)),
@@ -105,8 +116,13 @@ def _displacement(
     return float(-parts.sum() / (above @ above)), float(np.linalg.norm(parts) / (above @ above))
 
 
-def _is_copied(events: Events, reward: Floats, usual: float) -> bool:
-    slates = events.as_slates(reward, np.nan)
+def _usual(reward: Floats, weight: Floats) -> float:
+    """The commonest reward stands for none; among clicks that is 0, however common they are."""
+    return 0.0 if (reward == 0).any() else median_and_mode(reward, weight)[1]
+
+
+def _is_copied(events: Events, reward: Floats, weight: Floats) -> bool:
+    slates, usual = events.as_slates(reward, np.nan), _usual(reward, weight)
     slates = slates[np.count_nonzero(events.row_at != ABSENT, axis=1) > 1]
     low, high = np.nanmin(slates, axis=1), np.nanmax(slates, axis=1)
     rewarded = (low != usual) | (high != usual)

@@ -59,7 +59,11 @@ class Cells:
 
     @cached_property
     def slots(self) -> Slots:
-        return Slots(self.positions.keys)
+        if not self.has_positions:
+            return Slots(self.positions.keys, ["1"] * len(self.positions))
+        return Slots(
+            self.positions.keys, self._labels["position"].gather(self.positions.firsts).to_list()
+        )
 
     def position_weight(self) -> Floats:
         """For each cell, the weight of all rows at its position."""

@@ -1,5 +1,7 @@
 """The rows of a batch as slates: an event to a row, and a slot to a column."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,34 @@ from opelint.engine.batch import Batch
 from opelint.engine.index import ABSENT, Index
 from opelint.inputs.ids import MISSING
 
+_NAMED_PLACES = {
+    word: place
+    for words in (
+        "top middle bottom",
+        "left center right",
+        "left centre right",
+        "first second third fourth fifth",
+    )
+    for place, word in enumerate(words.split())
+}
+
 
 class Slots:
-    """A log's positions from the top: by number, or else in the order in which they first occur."""
+    """A log's positions from the top."""
 
-    def __init__(self, positions: Ints) -> None:
-        are_numbers = np.abs(positions).max(initial=0) < 2**31
-        self.codes = np.sort(positions) if are_numbers else positions
+    def __init__(self, positions: Ints, labels: Sequence[str]) -> None:
+        places = [_place(label) for label in labels]
+        self.is_ordered = None not in places and len(set(places)) == len(places)
+        """Whether their names tell which is above which. If not, they are sorted by name."""
+        order = sorted(range(len(labels)), key=lambda at: (places[at] or 0, labels[at]))
+        self.labels = [labels[at] for at in order]
+        numbers = [places[at] for at in order]
+        self.is_complete = self.is_ordered and (
+            numbers in (list(range(len(order))), list(range(1, len(order) + 1)))
+            or all(label.casefold() in _NAMED_PLACES for label in labels)
+        )
+        """Whether they are the top ones, with none left out."""
+        self.codes = positions.take(order)
         self._index, _ = Index.of(self.codes)
 
     def __len__(self) -> int:
@@ -26,6 +49,12 @@ class Slots:
     def of(self, positions: Ints) -> Ints:
         """A position that only unusable rows have counts as the first."""
         return np.maximum(self._index.find(positions), 0)
+
+
+def _place(label: str) -> int | None:
+    """Of names such as '2', 'slot_2' and 'middle'."""
+    numbers = re.findall(r"^-[0-9]+|[0-9]+", label)
+    return int(numbers[0]) if len(numbers) == 1 else _NAMED_PLACES.get(label.casefold())
 
 
 class Events:

@@ -21,7 +21,7 @@ from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.columns import REQUIRED, require
 from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING
-from opelint.inputs.log import Log, no_rows
+from opelint.inputs.log import METRIC, Log, no_rows
 from opelint.inputs.scan import Scan
 from opelint.inputs.table import named
 from opelint.merging import Mergeable, merged_by
@@ -178,7 +178,7 @@ def _profile(
         empty_roles={name for name in frame.columns if frame[name].null_count() == len(frame)},
         unit_sample=_unit_sample(batch, UNIT_SAMPLE_ROWS / size),
         first_rewards=reward[: batch.row.searchsorted(UNIT_SAMPLE_ROWS)].copy(),
-        event_sample=_event_sample(batch, EXACT_ROWS / size),
+        event_sample=_event_sample(batch, metrics, EXACT_ROWS / size),
         unit_labels=_unit_labels(batch, LABELLED_ROWS / size),
     )
     _limit_segments(len(profile.reward.segments or ()), by)
@@ -231,7 +231,7 @@ def _unit_sample(batch: Batch, share: float) -> pl.DataFrame:
     return pl.DataFrame({"unit": batch.unit[chosen].view(np.int64), "reward": batch.reward[chosen]})
 
 
-def _event_sample(batch: Batch, share: float) -> pl.DataFrame:
+def _event_sample(batch: Batch, metrics: Mapping[str, MetricColumns], share: float) -> pl.DataFrame:
     if not (batch.has("event_id") and batch.has("position")):
         return pl.DataFrame()
     event = batch.codes("event_id")
@@ -244,6 +244,7 @@ def _event_sample(batch: Batch, share: float) -> pl.DataFrame:
         "propensity": batch.propensity,
         "row_weight": batch.row_weight,
     }
+    columns |= {METRIC + name: batch.numbers(each.numerator) for name, each in metrics.items()}
     return pl.DataFrame({name: values[chosen] for name, values in columns.items()})
 
 

@@ -116,7 +116,10 @@ class SlateFacts:
     never_repeats: bool = False
     """Whether none does, although many would by chance."""
     uniform_ranking: bool = False
-    reward_is_copied: bool = False
+    copied: tuple[str, ...] = ()
+    """The metrics that have one value for all slots of an event."""
+    below_gap: float = 0.0
+    """The share of rows that are below a slot which their event lacks."""
     together: float = math.nan
     """How often two slots of one event both have a reward, against what chance gives."""
     compete: bool = False
@@ -138,6 +141,10 @@ class LoggerFacts:
     """The rows whose action it would never have taken."""
     mismatched: FaultyRows
     """Those whose logged propensity is another."""
+    uneven_z: float
+    """By how many standard errors a logger was given richer or poorer events than the others."""
+    scores_only_shown: bool
+    """Whether its table lists no more items for an event than a slate holds."""
 
 
 @dataclass(frozen=True)

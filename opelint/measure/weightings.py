@@ -48,7 +48,8 @@ def choose_weighting(found: Sequence[Passes], name: str) -> Passes:
         if result.verdict != "untrusted"
         and excess_weight_evidence(passes.mean(name), passes.max_row_weight) < math.log(MAX_E_VALUE)
     ]
-    if found[0].setup.slates.reward_is_copied:
+    copied = found[0].setup.slates.copied
+    if found[0].log.goal.name in copied or (copied and len(found) - 1 in usable):
         return found[-1]
     chosen = max((at for at in usable if results[at].expected_events >= MIN_EVENTS), default=0)
     refuting = (at for at in usable if at > chosen and _differ(found[chosen], found[at], name))

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from opelint.decide.report import Candidate, Report
-from opelint.render import brief, evidence_tables, metric_tables, outcome_tables, question, wording
+from opelint.render import (
+    brief,
+    evidence_tables,
+    metric_tables,
+    outcome_tables,
+    question,
+    reliance,
+    wording,
+)
 from opelint.render.standing import in_order, trusted
 from opelint.render.text_page import GAP, STYLES, TextPage
 
@@ -25,6 +33,8 @@ def summary(report: Report) -> TextPage:
         page.table(brief.metrics(report, trusted(shown)))
     page.blank()
     page.paragraph((f"{question.sentence(report)} {wording.basis(report.log)}", "dim"))
+    for line in reliance.lines(report, trusted(shown)):
+        page.paragraph((line, "dim"))
     for line in (*brief.segments(report, trusted(shown)), *brief.oracle(report)):
         page.paragraph(line, indent=len(GAP))
     groups = wording.group_findings(report.findings)

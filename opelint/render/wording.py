@@ -12,9 +12,9 @@ from opelint.facts.oracle import OracleFacts
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding
 from opelint.lint.rule import Rule, Severity
-from opelint.render import question
+from opelint.render import question, reliance
 from opelint.render.metric_tables import result_cell
-from opelint.render.standing import in_order, standing, tally
+from opelint.render.standing import in_order, standing, tally, trusted
 from opelint.render.tables import inline, interval_cell
 from opelint.words import count, figure, listing, quoted
 
@@ -32,7 +32,7 @@ _ASSUMED = {
     "served_action": "no overrides",
     "row_weight": "no down-sampling",
     "event_id": "no duplicates",
-    "user_id": "independent rows",
+    "user_id": "no returning users",
     "timestamp": "no drift",
     "trained_on": "no training on this log",
 }
@@ -228,6 +228,7 @@ def inputs(report: Report) -> Iterator[tuple[str, str]]:
         how = f"{form} form, " + (f"keyed by {listing(keys, len(keys))}" if keys else "no keys")
         origin = source if source == form else f"{source}: {how}"
         yield "Candidates", f"{origin} ({listing((policy.name for policy in group), 3)})"
+    yield from (("Weights", line) for line in reliance.lines(report, trusted(in_order(report))))
     if report.model.narrows_lift or any(each.decomposition for each in report.policies.values()):
         yield "Reward model", _model(report)
     if oracle := report.oracle:

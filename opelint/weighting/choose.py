@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from opelint.engine.events import Slots
 from opelint.engine.profile import Profile
 from opelint.errors import OpelintError
 from opelint.facts.log import SlateFacts
@@ -19,7 +20,10 @@ from opelint.weighting.cascade import Cascade
 from opelint.weighting.per_action import PerAction
 from opelint.weighting.position import Position, estimate_bias
 from opelint.weighting.whole import Whole
-from opelint.words import count
+from opelint.words import count, percent, quoted
+
+MAX_BELOW_GAP = 0.01
+"""The share of rows whose joint probability may be unknown; they are weighed on their own."""
 
 
 def weightings_for(
@@ -30,8 +34,10 @@ def weightings_for(
     independent = PerAction(has_slots=len(slots) > 1)
     if options.position_bias is not None and model not in ("auto", "position"):
         raise OpelintError(f"--position-bias cannot be used with --slates {model}.")
+    if options.position_bias is not None or model in ("position", "cascade"):
+        require_order(log, slots, "this weighting")
     if options.position_bias is not None or model == "position":
-        return (_position(log, profile, bool(loggers), options.position_bias),)
+        return (_position(log, profile, loggers, options.position_bias),)
     if len(slots) < 2 or model == "independent":
         return (independent,)
     conditional = "conditional_propensity" in log.roles
@@ -39,7 +45,8 @@ def weightings_for(
         conditional or slates.uniform_ranking or (bool(loggers) and all(map(has_joint, loggers)))
     )
     if model == "auto":
-        by_slate = (Cascade(slots), Whole(slots)) if joint_is_known else ()
+        is_whole = slots.is_ordered and slates.below_gap <= MAX_BELOW_GAP
+        by_slate = (Cascade(slots), Whole(slots)) if joint_is_known and is_whole else ()
         only_conditional = (
             conditional and log.roles["conditional_propensity"] == log.roles["propensity"]
         )
@@ -48,6 +55,11 @@ def weightings_for(
         )
     if "event_id" not in log.roles:
         raise OpelintError(f"--slates {model} needs each row's event. Name it with --event-id.")
+    if slates.below_gap > MAX_BELOW_GAP:
+        raise OpelintError(
+            f"--slates {model} needs every slot of an event, and {percent(slates.below_gap)} of "
+            f"the rows of {log.name} are below one that it lacks. Sample whole events, not rows."
+        )
     if model == "additive":
         uniform = slates.uniform_ranking or [each.form for each in loggers] == [BUILT_IN]
         if not (uniform or slates.repeats):
@@ -64,6 +76,15 @@ def weightings_for(
     return (Cascade(slots) if model == "cascade" else Whole(slots),)
 
 
+def require_order(log: Log, slots: Slots, needed_by: str, from_top: bool = False) -> None:
+    if len(slots) > 1 and not (slots.is_complete if from_top else slots.is_ordered):
+        raise OpelintError(
+            f"{log.name}: {needed_by} needs to know each slot's place from the top, which "
+            f"{quoted(slots.labels)} in column '{log.roles['position']}' do not tell. Number them "
+            "1, 2, 3 and so on, with none left out."
+        )
+
+
 def has_joint(layout: Layout) -> bool:
     """Whether its form gives the probabilities of whole slates. A table of 0 and 1 does too."""
     return bool(layout.choose or layout.has_conditional or layout.own_share) or layout.form in (
@@ -72,20 +93,22 @@ def has_joint(layout: Layout) -> bool:
     )
 
 
-def _position(log: Log, profile: Profile, has_logger: bool, given: Any) -> Position:
+def _position(log: Log, profile: Profile, loggers: Sequence[Layout], given: Any) -> Position:
     cells, span = profile.cells, profile.propensities.span
     if "position" not in log.roles:
         raise OpelintError("a position bias needs the log's positions. Name them with --position.")
-    if not has_logger and span.high > (1 + PROPENSITY_TOLERANCE) * span.low:
+    if not loggers and span.high > (1 + PROPENSITY_TOLERANCE) * span.low:
         raise OpelintError(
             "a position bias needs the logger's chance of each item at every position, which "
             "unequal propensities do not give. Describe the logger with --logger."
         )
     if given is None:
-        if (estimated := estimate_bias(profile)) is None:
+        is_random = span.low < 1 or [each.form for each in loggers] == [BUILT_IN]
+        if (estimated := estimate_bias(profile) if is_random else None) is None:
             raise OpelintError(
-                "the position bias cannot be estimated, as the log has no propensities that show "
-                "random positions, or a position has no reward. Give it with --position-bias."
+                "the position bias cannot be estimated, as the log has no logged propensities "
+                "that show random positions, or a position has no reward. Give it with "
+                "--position-bias."
             )
         return Position(cells, estimated, estimated=True)
     try:

@@ -58,7 +58,7 @@ def estimate_bias(profile: Profile) -> Floats | None:
     weight = (sample["row_weight"] / sample["propensity"]).to_numpy()
     rewards = scatter(cell, weight * profile.reward.sample["value"].to_numpy(), len(cells))
     rewards = cells.weight * np.nan_to_num(rewards / scatter(cell, weight, len(cells)))
-    if len(cells) == len(cells.actions) or profile.propensities.span.low == 1:
+    if len(cells) == len(cells.actions):
         return None
     slot, slots, items = (
         cells.slots.of(cells.positions.keys)[cells.position],

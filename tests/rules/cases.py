@@ -110,6 +110,24 @@ SLATE_LOG, RANKING = slate_log(5_000), fixed_slate(0, 1, 2)
 COPIED = SLATE_LOG.with_columns(REWARD.first().over("event_id"))
 SCORES, SOFTMAX = score_table(live=LIVE, new=LIVE / 2), {"logger": "live", "choose": "softmax:1"}
 
+
+def two_loggers(*explored):
+    """The action does not matter, and the first country is the richer."""
+    random = np.random.default_rng(3)
+    country = random.integers(2, size=30_000)
+    explores = random.random(len(country)) < np.take(explored, country)
+    return pl.DataFrame(
+        {
+            "logger": np.where(explores, "uniform", "live"),
+            "action": np.where(explores, random.integers(3, size=len(country)), 0),
+            "reward": random.random(len(country)) < np.take([0.3, 0.05], country),
+        }
+    )
+
+
+POOLED = pl.DataFrame({"action": [0, 1, 2], "live": [1.0, 0, 0], "new": [0.0, 0.5, 0.5]})
+POOLING = {"logger_column": "logger"}
+
 CASES = [
     Case(
         "LOG012",
@@ -127,6 +145,15 @@ CASES = [
         says="could not have",
         options={"logger": "live"},
     ),
+    Case(
+        "LOG014",
+        "shares by country",
+        two_loggers(0.3, 0.05),
+        POOLED,
+        says="shares",
+        options=POOLING,
+    ),
+    Case("LOG014", "equal shares", two_loggers(0.2, 0.2), POOLED, options=POOLING),
     Case("LOG012", "its marginals", SLATE_LOG, SCORES, options=SOFTMAX),
     Case("LOG012", "its steps", SLATE_LOG.with_columns(propensity="step"), SCORES, options=SOFTMAX),
     Case(

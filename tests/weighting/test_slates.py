@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 
 import opelint
@@ -158,3 +159,49 @@ def test_a_row_that_cannot_be_used_spoils_no_other_event():
 def test_mistakes_are_named(options, message):
     with pytest.raises(OpelintError, match=message):
         checked(LOG, **options)
+
+
+def named(log, *names):
+    return log.with_columns(pl.col("position").replace_strict([1, 2, 3], names))
+
+
+@pytest.mark.parametrize("names", [("top", "middle", "bottom"), ("slot_1", "slot_2", "slot_3")])
+def test_named_positions_keep_their_order_however_the_rows_are_sorted(names):
+    shuffled = named(LOG, *names).sort("event_id", "action").drop("step")
+    found, expected = (opelint.check(log, SCORES, **BY_SCORES) for log in (shuffled, LOG))
+    assert found.policies["new"].lift.estimate == pytest.approx(
+        expected.policies["new"].lift.estimate
+    )
+
+
+@pytest.mark.parametrize(
+    "log", [named(LOG, "hero", "rail", "footer"), LOG.filter(pl.col("position") != 2)]
+)
+def test_scores_are_not_ranked_into_slots_whose_place_is_unknown(log):
+    with pytest.raises(OpelintError, match="each slot's place from the top"):
+        opelint.check(log, SCORES, **BY_SCORES)
+
+
+def test_a_sample_of_rows_is_not_weighed_as_whole_slates():
+    log = slate_log(user="stops").sample(fraction=0.3, seed=0)
+    new = opelint.check(log, SCORES, **BY_SCORES).policies["new"]
+    assert new.weighting == "independent"
+    assert new.verdict == "untrusted" or new.lift.covers(value(NEW, "stops") - value(LIVE, "stops"))
+    with pytest.raises(OpelintError, match="Sample whole events"):
+        opelint.check(log, SCORES, slates="whole", **BY_SCORES)
+
+
+@pytest.mark.parametrize(("options", "state"), [({}, "unproven"), ({"logger": "live"}, "broken")])
+def test_a_guardrail_of_the_whole_event_is_not_held_slot_by_slot(options, state):
+    """Orders follow item 5, and truly fall by 18%."""
+    has_item = (LOG["action"].to_numpy().reshape(-1, SLOTS) == 5).any(axis=1)
+    orders = np.random.default_rng(0).random(len(has_item)) < 0.1 + 0.3 * has_item
+    log = LOG.with_columns(order=orders.repeat(SLOTS))
+    report = opelint.check(log, SCORES, choose="softmax:1", guardrail="order:10%", **options)
+    assert report.policies["new"].metrics["order"].guardrail == state
+
+
+def test_the_summary_names_the_weighting_and_the_lifts_under_the_others():
+    text = " ".join(str(opelint.check(LOG, SCORES, **BY_SCORES)).split())
+    assert "The propensities are those of 'live'." in text
+    assert re.search(r"weighed as 'whole'; its lift would be .+ as 'independent'", text)
