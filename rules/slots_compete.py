@@ -37,9 +37,17 @@ def slots_compete(
         f"A reward in one slot makes one in another less likely. The '{policy.weighting}' "
         "weighting "
         f"leaves that out, so its lift of {figure(lift.estimate)} may be off by {figure(bias)}.",
-        "Whole slates leave too little overlap: bring the candidate nearer to the logger."
-        if policy.weighting == "cascade" or "cascade" in policy.lift_by_weighting
-        else "To weigh whole slates, log every slot, give --logger or --conditional-propensity, and "
-        "give the candidate as scores.",
+        _remedy(evidence, policy),
         severity="error" if is_fatal else "warning",
+    )
+
+
+def _remedy(evidence: Evidence, policy: Evaluation) -> str:
+    if not evidence.chose_weighting:
+        return "Leave the weighting to --slates auto."
+    if "cascade" in (policy.weighting, *policy.lift_by_weighting):
+        return "Whole slates leave too little overlap: bring the candidate nearer to the logger."
+    return (
+        "To weigh whole slates, log every slot, give --logger or --conditional-propensity, and "
+        "give the candidate as scores."
     )

@@ -72,8 +72,12 @@ def build_report(
 
 
 def _ranking(evidence: Evidence, judge: Judge) -> list[str]:
+    # Values are the whole log's, and may be those of a lift that has faded.
+    by_lift = any(each.lift_since or each.lift_until for each in evidence.policies.values())
+
     def place(name: str) -> tuple[bool, float]:
-        gain = evidence.log.goal.direction * evidence.policies[name].goal.value.estimate
+        goal = evidence.policies[name].goal
+        gain = evidence.log.goal.direction * (goal.lift if by_lift else goal.value).estimate
         return judge.verdict(name) == "untrusted", math.inf if math.isnan(gain) else -gain
 
     return sorted(judge.results, key=place)

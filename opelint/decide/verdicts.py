@@ -8,9 +8,10 @@ from opelint.decide.report import Candidate
 from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval, Verdict
 from opelint.facts.metric import MetricResult, beside_goal
+from opelint.facts.time import Timeline
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding, Linter
-from opelint.lint.phrases import change
+from opelint.lint.phrases import change, stretch
 from opelint.lint.rule import Evidence
 from opelint.words import listing, quoted
 
@@ -95,14 +96,19 @@ class Judge:
         }
 
     def _segment(self, name: str, segment: Segment) -> Segment:
-        """What is untrusted on the whole log is so in every segment."""
+        """Segments span the whole log, so they need all of it to be trusted, and steady."""
+        timelines = self._evidence.policies[name].timelines
+
+        def is_unsound(metric: str) -> bool:
+            timeline = timelines.get(metric)
+            is_unsteady = timeline and (timeline.is_partial or timeline.scatter)
+            return bool(is_unsteady) or self.results[name][metric].verdict == "untrusted"
+
         metrics = {
-            metric: result.distrusted()
-            if self.results[name][metric].verdict == "untrusted"
-            else result
+            metric: result.distrusted() if is_unsound(metric) else result
             for metric, result in segment.metrics.items()
         }
-        if self.verdict(name) == "untrusted":
+        if is_unsound(self._evidence.log.goal.name):
             segment = replace(segment, verdict="untrusted", lift=Interval(segment.lift.estimate))
         return replace(segment, metrics=metrics)
 
@@ -114,6 +120,8 @@ class Judge:
             reason = (None if own else self.baseline_problem()) or _distrust(own)
             return reason, causes[0].remedy if causes else policy.outlook
         reason = change(evidence.log.goal, policy.goal, evidence.baseline)
+        if (timeline := policy.timelines.get(evidence.log.goal.name)) and timeline.is_partial:
+            reason += f" That rests on {stretch(timeline)}, {_why(timeline)}."
         harmed = [segment.name for segment in policy.segments if segment.verdict == "worse"]
         if harmed and policy.verdict != "worse":
             reason += f" It is worse for {quoted(harmed)}."
@@ -129,6 +137,15 @@ def summaries(findings: Sequence[Finding]) -> str:
     """Each rule's plain summary, with its code."""
     codes = dict.fromkeys(finding.code for finding in findings)
     return " ".join(f"{all_rules()[code].summary.removesuffix('.')} ({code})." for code in codes)
+
+
+def _why(timeline: Timeline) -> str:
+    reasons = {
+        "the logger changed": timeline.logger_since,
+        "the lift changed": timeline.lift_changed,
+        "later rewards are still arriving": timeline.late,
+    }
+    return f"as {listing(reason for reason, applies in reasons.items() if applies)}"
 
 
 def _distrust(causes: Sequence[Finding]) -> str:

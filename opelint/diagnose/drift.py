@@ -6,11 +6,11 @@ import numpy as np
 
 from opelint.arrays import Floats, Ints
 from opelint.engine.outcomes import HOUR
+from opelint.engine.periods import DAY, STRAY_SHARE
 from opelint.engine.profile import Profile
 from opelint.engine.sketches import Tally, scatter
 from opelint.facts.log import Change, Drift
 
-DAY = 24
 _RECENT_HOURS = (1, 2, 4, 8, 16, 24)
 
 
@@ -69,7 +69,10 @@ def days_spanned(profile: Profile) -> float:
     if not hours:
         return math.nan
     ends = np.quantile(
-        hours.keys[0], [0.001, 0.999], weights=hours.sums[:, 0], method="inverted_cdf"
+        hours.keys[0],
+        [STRAY_SHARE, 1 - STRAY_SHARE],
+        weights=hours.sums[:, 0],
+        method="inverted_cdf",
     )
     whole, most = (times.high - times.low) / HOUR, float(np.ptp(ends) + 1)
     return (most if whole > 2 * most else whole) / DAY

@@ -47,7 +47,7 @@ class Grouping:
 
     def per_row(self, by_group: Floats) -> Floats:
         """Each row's element; or the only one, which broadcasts."""
-        return by_group if self.groups == 1 else by_group.take(self.group)
+        return by_group if len(by_group) == 1 else by_group.take(self.group)
 
     @cached
     def _membership(self) -> "scipy.sparse.csc_array":

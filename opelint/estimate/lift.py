@@ -36,7 +36,10 @@ def lifts(
     """One for each group. `alpha` is the chance of missing on each side."""
     table, error = mean.table, paired_error(mean, baseline)
     effect = table.design_effect(error)
-    variance, pooled = effect * table.squares(error), effect * _pooled_variance(mean, baseline)
+    variance, pooled = (
+        effect * table.squares(error),
+        effect * squared_distance(mean, baseline) * mean.logged_variance,
+    )
     z = _quantile(alpha, effect, mean.independent_sums)
     skew = (z**2 - ndtri(ALPHA) ** 2) / 3
 
@@ -56,12 +59,13 @@ def lifts(
     return [turned.interval(*each) for each in np.transpose([estimate, low, high]).tolist()]
 
 
-def _pooled_variance(mean: WeightedMean, baseline: WeightedMean) -> Floats:
+def squared_distance(mean: WeightedMean, baseline: WeightedMean) -> Floats:
+    """Σv², of the normalised weights: the lift's variance, for rewards whose own is 1."""
     weights: Combination = [
         (1 / mean.weight, mean.term(WEIGHT)),
         (-1 / baseline.weight, baseline.term(WEIGHT)),
     ]
-    return mean.table.squares(weights) * mean.logged_variance
+    return mean.table.squares(weights)
 
 
 def _quantile(alpha: float, design_effect: Floats, independent_sums: Floats) -> Floats:

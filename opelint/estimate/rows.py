@@ -12,7 +12,14 @@ from opelint.caching import cached, remembered
 from opelint.engine.batch import MAX_MAGNITUDE, Batch
 from opelint.engine.grouping import Grouping
 from opelint.engine.outcomes import SEGMENT, Outcomes
-from opelint.estimate.setup import BY_CELL, BY_SEGMENT, BY_SEGMENT_AND_CELL, MetricSetup, Setup
+from opelint.estimate.setup import (
+    BY_CELL,
+    BY_PERIOD,
+    BY_SEGMENT,
+    BY_SEGMENT_AND_CELL,
+    MetricSetup,
+    Setup,
+)
 from opelint.inputs.hashing import GOLDEN
 from opelint.policies.choices import Choices, Decider
 from opelint.policies.expectation import Scores
@@ -64,6 +71,9 @@ class Rows:
             group, bucket = self._segment, bucket % definition.buckets
         elif name == BY_SEGMENT_AND_CELL:
             group, bucket = self._segment, (self._propensity_hash + self.cell) % definition.buckets
+        elif name == BY_PERIOD and self.setup.periods:
+            group = self.setup.periods.find(self.batch.codes("timestamp")).astype(np.uint8)
+            bucket = bucket % definition.buckets
         return Grouping(group, definition.groups, bucket, definition.buckets)
 
     @cached

@@ -13,6 +13,7 @@ from opelint.engine.cells import Cells
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.index import Index
 from opelint.engine.outcomes import MetricColumns, MetricProfile
+from opelint.engine.periods import Periods
 from opelint.engine.profile import BUCKETS, Profile
 from opelint.estimate.scale import Orientation, median_and_mode
 from opelint.estimate.terms import LOGGER, Definition
@@ -24,13 +25,14 @@ from opelint.options.check import CheckOptions
 from opelint.weighting.base import Weighting
 
 WHOLE, BY_CELL, BY_SEGMENT = "whole", "cell", "segment"
-BY_SEGMENT_AND_CELL = "segment and cell"
+BY_SEGMENT_AND_CELL, BY_PERIOD = "segment and cell", "period"
 """The groupings. Each has its own table of terms."""
 BY_PROPENSITY = {WHOLE: BY_CELL, BY_SEGMENT: BY_SEGMENT_AND_CELL}
 """For each grouping, the one whose buckets part its rows by their cell and saved propensity."""
 _SUMS_PER_TERM = 2**16
 _CELL_SUMS = 2**14
 _CELL_BUCKETS = 2**10
+_PERIOD_BUCKETS = 2**9
 MIN_BUCKETS = 64
 """With fewer, a group's design effect would be too noisy, and its 30th unit could not be seen."""
 
@@ -66,7 +68,7 @@ class MetricSetup:
             median, _ = median_and_mode(ratios, (weights * denominators)[counted])
             residuals = values - np.nan_to_num(profile.mean) * denominators
             orientation = Orientation(0.0, -1 if np.dot(weights, residuals**3) < 0 else 1)
-        means = {WHOLE: np.array([profile.mean])}
+        means = dict.fromkeys((WHOLE, BY_PERIOD), np.array([profile.mean]))
         if segments and (tally := profile.segments) is not None:
             # There is a spare last one, for segments in which no row has the reward.
             means[BY_SEGMENT] = np.zeros(len(segments) + 1)
@@ -113,6 +115,10 @@ class Setup:
     context_model: RewardModel | None
     context_auc: float
     mrdr: Mapping[str, RewardModel]
+    periods: Periods | None
+    follows_time: bool
+    """Whether verdicts rest on the latest stretch without a change."""
+    is_sequential: bool
     baseline: str = LOGGER
     grade_model: bool = False
     has_whole_events: bool = False
@@ -156,6 +162,9 @@ class Setup:
             context_model=fitted.of_context if fitted else None,
             context_auc=fitted.context_auc if fitted else math.nan,
             mrdr=fitted.mrdr if fitted else {},
+            periods=Periods.of(profile) if judged else None,
+            follows_time=not options.pool_periods,
+            is_sequential=options.sequential,
         )
 
     @property
@@ -178,14 +187,20 @@ class Setup:
         whole = define(1, BUCKETS) if self.units is None else define(1, len(self.units), False)
         per_cell = next((n for n in (64, 16, 4) if n * len(self.cells) <= _CELL_SUMS), 1)
         found = {WHOLE: whole, BY_CELL: define(len(self.cells), per_cell)}
+
+        def parts(groups: int, buckets: int) -> Definition:
+            return (
+                define(groups, buckets)
+                if buckets < whole.buckets
+                else replace(whole, groups=groups)
+            )
+
         if self.segments:
             buckets = max(MIN_BUCKETS, _SUMS_PER_TERM // len(self.segments))
-            found[BY_SEGMENT] = (
-                define(len(self.segments), buckets)
-                if buckets < whole.buckets
-                else replace(whole, groups=len(self.segments))
-            )
+            found[BY_SEGMENT] = parts(len(self.segments), buckets)
             found[BY_SEGMENT_AND_CELL] = define(len(self.segments), min(buckets, _CELL_BUCKETS))
+        if self.periods:
+            found[BY_PERIOD] = parts(self.periods.count + 1, _PERIOD_BUCKETS)
         return found
 
     def bucket(self, unit: Hashes) -> Ints:

@@ -5,9 +5,9 @@ function of the terms' sums, and its error is, to first order, a linear combinat
 """
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ LOGGER = "\0logger"
 """The policy whose weight is 1. No user's policy can have this name."""
 UNIFORM_PROBE = "\0uniform"
 """The policy whose weight is 1/propensity: the uniform one, up to a factor."""
+
+_Key = TypeVar("_Key")
 
 
 class Term(NamedTuple):
@@ -90,6 +92,23 @@ class TermTable(Mergeable):
         for term, values in columns.items():
             lowest = grouping.reduce(np.minimum, grouping.in_order(values))
             self.deepest[term] = np.maximum(-lowest, 0)
+
+    def pooled(self, groups: slice) -> "TermTable":
+        """These groups as one."""
+
+        def each(table: dict[_Key, Floats], operation: np.ufunc) -> dict[_Key, Floats]:
+            return {
+                key: operation.reduce(of[groups], keepdims=True, initial=0)
+                for key, of in table.items()
+            }
+
+        return TermTable(
+            replace(self.definition, groups=1),
+            each(self.sums, np.add),
+            each(self.products, np.add),
+            each(self.highest, np.maximum),
+            each(self.deepest, np.maximum),
+        )
 
     def total(self, term: Term) -> Floats:
         total: Floats = self.sums[term].sum(axis=1)

@@ -17,6 +17,8 @@ from opelint.facts.interval import Interval
 
 ALPHA = 0.025
 """The chance of missing on each side."""
+_LEAST_ALPHA = 1e-15
+"""1 less a smaller one is 1."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,16 @@ def values(
     allowance: Allowance,
     rivals: float = 1,
     direction: int = 1,
+    alpha: float = ALPHA,
 ) -> list[Interval]:
     """One for each group. A leader of `rivals` was lucky, which moves its worse end further out."""
-    alphas = (ALPHA / rivals, ALPHA)[:: scale.orientation.sign * direction]
+    alphas = (alpha / rivals, alpha)[:: scale.orientation.sign * direction]
     if not scale.is_bounded:
         low, high = _normal_ends(mean, scale, allowance.variance, *alphas)
     else:
         low = _gamma_quantile(mean, 0.0, allowance.variance, alphas[0])
         high = _gamma_quantile(
-            mean, imagined_reward(mean, scale), allowance.variance, 1 - alphas[1]
+            mean, imagined_reward(mean, scale), allowance.variance, 1 - max(alphas[1], _LEAST_ALPHA)
         )
     low = np.maximum(low - allowance.below, 0 if scale.is_bounded else -np.inf)
     ends = mean.estimate, low, np.minimum(high + allowance.above, scale.ceiling)

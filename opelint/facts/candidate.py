@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from opelint.facts.interval import Bin, Interval, Overlap, Verdict
 from opelint.facts.metric import MetricResult
 from opelint.facts.policy_table import PolicyTableFacts
+from opelint.facts.time import Period, Timeline
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,12 @@ class Evaluation:
     name: str
     results: dict[str, MetricResult] = field(repr=False)
     """By metric, with the goal first, before any finding is held against them."""
+    timelines: dict[str, Timeline] = field(repr=False)
+    """By metric, where the log has periods."""
+    lift_since: str | None
+    lift_until: str | None
+    """The stretch that its lift and verdict rest on, where that is not the whole log."""
+    periods: list[Period]
     overlap: Overlap
     weights: Weights
     estimates: dict[str, Interval]

@@ -132,6 +132,6 @@ def _no_such_roles(table: Table, roles: Sequence[str]) -> str:
         f"{table.name} has no column for the {sought}. "
         f"Its columns are {quoted(table.schema, most=12)}. "
         f"Name the right one with {listing(map(flag, roles))}."
-        + " A constant will do, as in --propensity 1/50."
-        * ("propensity" in roles)
+        + " If it was not logged, give the live model's scores with --logger; for a uniform "
+        "logger, a constant will do, as in --propensity 1/50." * ("propensity" in roles)
     )

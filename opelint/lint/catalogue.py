@@ -8,7 +8,7 @@ from opelint import rules
 from opelint.errors import OpelintError, suggest
 from opelint.lint.rule import Rule
 
-FAMILIES = ("LOG", "POL", "OVL", "EST", "DEC")
+FAMILIES = ("LOG", "POL", "OVL", "EST", "TIM", "DEC")
 EVERYTHING = "ALL"
 
 

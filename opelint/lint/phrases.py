@@ -3,9 +3,11 @@
 import math
 
 from opelint.facts.candidate import Evaluation
+from opelint.facts.log import MetricFacts
 from opelint.facts.metric import Metric, MetricResult
 from opelint.facts.rows import FaultyRows
-from opelint.lint.rule import Evidence, NotRunError, Severity
+from opelint.facts.time import Timeline
+from opelint.lint.rule import Evidence, NotRunError, Problem, Severity
 from opelint.words import baseline_name, count, figure, listing, percent
 
 NEGLIGIBLE = 0.001
@@ -74,3 +76,36 @@ def change(metric: Metric, result: MetricResult, baseline: str | None) -> str:
     verb, size = ("raises", lift) if lift.low > 0 else ("lowers", lift.scaled(-1))
     ends = f"{show(size.low)} to {show(size.high)}"
     return f"It {verb} {name} by {show(size.estimate)} ({ends}) {rival}."
+
+
+def require_timeline(evidence: Evidence, policy: Evaluation, metric: MetricFacts) -> Timeline:
+    require_column(evidence, "timestamp")
+    if (timeline := policy.timelines.get(metric.metric.name)) is None:
+        raise NotRunError("its lift is not followed over several periods")
+    return timeline
+
+
+def when(moment: str) -> str:
+    """As `--since` takes it, and without the time if that is midnight."""
+    return moment[:16].removesuffix("T00:00")
+
+
+def stretch(timeline: Timeline) -> str:
+    """'the 5,000 rows since 2027-01-10'"""
+    ends = {"since": timeline.since, "before": timeline.until}
+    period = " and ".join(f"{word} {when(moment)}" for word, moment in ends.items() if moment)
+    return f"the {count(timeline.rows, 'row')} {period}"
+
+
+def on_stretch(found: str, remedy: str, policy: Evaluation, metric: MetricFacts) -> Problem:
+    """A change is a warning while the rows that it leaves can give a verdict."""
+    name = metric.metric.name
+    timeline = policy.timelines[name]
+    if policy.results[name].overlap != "weak":
+        return Problem(f"{found} The verdict rests on {stretch(timeline)}.", remedy)
+    left = f"too little overlap in {stretch(timeline)}" if timeline.rows else "no rows to judge by"
+    # Where the whole log's overlap is weak too, other rules tell why.
+    severity: Severity = "warning" if policy.overlap == "weak" else "error"
+    return Problem(
+        f"{found} That leaves {left}.", "Check again when the log is longer.", severity=severity
+    )

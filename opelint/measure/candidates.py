@@ -26,6 +26,7 @@ from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
 from opelint.measure.compare import Standing, compare
 from opelint.measure.passes import Passes
+from opelint.measure.timeline import compare_now, lift_per_period
 from opelint.measure.weightings import applicable, choose_weighting
 from opelint.options.check import CheckOptions
 
@@ -85,9 +86,15 @@ def _measure(
     competition = passes.competition(name, setup.baseline, goal.name)
     exposure, row = summary.of(Exposure, name).largest
     is_ratio_of_chances = setup.weighting.averages_one and not setup.weighting.is_signed
+    now = {metric.name: compare_now(passes, name, metric) for metric in passes.log.metrics}
+    timelines = {metric: timeline for metric, (_, timeline) in now.items() if timeline}
     evaluation = Evaluation(
         name=name,
-        results={metric.name: compare(passes, name, metric)[0] for metric in passes.log.metrics},
+        results={metric: result for metric, (result, _) in now.items()},
+        timelines=timelines,
+        lift_since=timelines[goal.name].since if timelines else None,
+        lift_until=timelines[goal.name].until if timelines else None,
+        periods=lift_per_period(passes, name, goal),
         overlap=standing.grades()[0],
         weights=summary.of(WeightDistribution, name).describe(mean),
         estimates={estimator: percentile_interval(each) for estimator, each in draws.items()},
@@ -109,7 +116,7 @@ def _measure(
         weighting=setup.weighting.name,
         assumes=list(setup.weighting.assumes),
         lift_by_weighting={
-            each.setup.weighting.name: compare(each, name, goal)[0].lift for each in others
+            each.setup.weighting.name: compare_now(each, name, goal)[0].lift for each in others
         },
         competition=float(np.maximum(competition.below, competition.above)),
         largest_exposure=(exposure, passes.log.file_row(-row) if exposure > 1 else 0),

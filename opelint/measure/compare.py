@@ -7,20 +7,20 @@ import numpy as np
 from opelint.caching import cached
 from opelint.diagnose import overlap
 from opelint.diagnose.support import Support, measure_support, support_allowance
-from opelint.estimate.control_variate import MIN_R2
 from opelint.estimate.lift import lifts, paired_error
 from opelint.estimate.setup import WHOLE
 from opelint.estimate.terms import LOGGER
-from opelint.estimate.value import ALPHA, Allowance, values
+from opelint.estimate.value import Allowance, values
 from opelint.facts.interval import Interval, Overlap
 from opelint.facts.metric import Metric, MetricResult
 from opelint.measure.passes import Passes
+from opelint.measure.summary import Groups
 
 
 class Standing:
     """One policy on one metric, before any comparison. Each answer has an element per group."""
 
-    def __init__(self, passes: Passes, policy: str, metric: Metric, grouping: str) -> None:
+    def __init__(self, passes: Passes, policy: str, metric: Metric, grouping: Groups) -> None:
         self._passes, self._metric, self._grouping = passes, metric, grouping
         self.mean = mean = passes.mean(policy, grouping, metric.name)
         self.tests = max(len(passes.candidate_names), 1) * mean.table.definition.groups
@@ -59,13 +59,20 @@ class Standing:
             )
         if mean.policy != LOGGER and passes.setup.is_automatic:
             allowance += passes.competition(mean.policy, LOGGER, mean.metric)
-        return values(mean, passes.scales[mean.metric], allowance, rivals, self._metric.direction)
+        return values(
+            mean,
+            passes.scales[mean.metric],
+            allowance,
+            rivals,
+            self._metric.direction,
+            passes.alpha(mean.metric),
+        )
 
 
 def compare(
-    passes: Passes, policy: str, metric: Metric, grouping: str = WHOLE
+    passes: Passes, policy: str, metric: Metric, grouping: Groups = WHOLE, scatter: float = 0.0
 ) -> list[MetricResult]:
-    """One for each group."""
+    """One for each group. `scatter` is a variance of the lift that its rows do not show."""
     own, baseline = (
         Standing(passes, each, metric, grouping) for each in (policy, passes.setup.baseline)
     )
@@ -74,14 +81,21 @@ def compare(
         grades = [
             "weak" if b == "weak" else a for a, b in zip(grades, baseline.grades(), strict=True)
         ]
-    found = grades, own.values(), _lifts(passes, own, baseline, grouping), own.events.tolist()
+    found = (
+        grades,
+        own.values(),
+        _lifts(passes, own, baseline, grouping, scatter),
+        own.events.tolist(),
+    )
     return [MetricResult.of(metric, *each) for each in zip(*found, baseline.values(), strict=True)]
 
 
-def _lifts(passes: Passes, own: Standing, baseline: Standing, grouping: str) -> list[Interval]:
+def _lifts(
+    passes: Passes, own: Standing, baseline: Standing, grouping: Groups, scatter: float
+) -> list[Interval]:
     """Narrowed by the candidate's control variate, as far as that can be trusted."""
     unsupported, scale = (
-        own.unsupported + baseline.unsupported.reversed(),
+        own.unsupported + baseline.unsupported.reversed() + Allowance(variance=scatter),
         passes.scales[own.mean.metric],
     )
 
@@ -93,10 +107,9 @@ def _lifts(passes: Passes, own: Standing, baseline: Standing, grouping: str) -> 
         # The logger's own weights are 1, whatever the propensities.
         error = mean.error() if other.policy == LOGGER else paired_error(mean, other)
         allowance = unsupported + passes.inexact(error, grouping)
-        return lifts(mean, other, scale, allowance, ALPHA / own.tests)
+        return lifts(mean, other, scale, allowance, passes.alpha(own.mean.metric, own.tests))
 
-    control = passes.controls.get(own.mean.policy) if own.mean.metric == passes.setup.goal else None
-    if control is None or passes.leak or not control.r2 >= MIN_R2:
+    if (control := passes.control(own.mean.policy, own.mean.metric)) is None:
         return of(own.mean.metric)
     if not control.is_suspect:
         return of(control.metric)

@@ -14,18 +14,20 @@ from opelint.diagnose.propensities import CellExcess, Frequencies
 from opelint.diagnose.rewards import RewardSums
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.local import Engine
+from opelint.engine.periods import Stretch
 from opelint.engine.profile import Profile
-from opelint.estimate.control_variate import LEAK_ALPHA, MAX_AUC, MAX_R2, ControlVariate
+from opelint.estimate.control_variate import LEAK_ALPHA, MAX_AUC, MAX_R2, MIN_R2, ControlVariate
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.scale import RewardScale
+from opelint.estimate.sequential import sequential_alpha
 from opelint.estimate.setup import BY_CELL, BY_PROPENSITY, WHOLE, Setup
 from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, Combination
-from opelint.estimate.value import Allowance
+from opelint.estimate.value import ALPHA, Allowance
 from opelint.facts.model import Leak
 from opelint.facts.policy_table import PolicyTableFacts, Training
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
-from opelint.measure.summary import Summary, summarise
+from opelint.measure.summary import Groups, Summary, summarise
 from opelint.policies.provenance import recognise_training
 
 COUNT_ERROR = 0.03
@@ -57,7 +59,9 @@ class Passes:
     def candidate_names(self) -> list[str]:
         return [name for name in self.tables if name != self.setup.baseline]
 
-    def mean(self, policy: str, grouping: str = WHOLE, metric: str | None = None) -> WeightedMean:
+    def mean(
+        self, policy: str, grouping: Groups = WHOLE, metric: str | None = None
+    ) -> WeightedMean:
         """By default of the reward, whose denominator is the policy's weight."""
         return self.summary.mean(policy, metric or self.setup.reward.name, grouping)
 
@@ -81,8 +85,12 @@ class Passes:
         probe = self.mean(UNIFORM_PROBE, BY_CELL)
         return propensity_errors(probe, self.setup.cells, self.cell_excess, rounding)
 
-    def inexact(self, error: Combination, grouping: str = WHOLE) -> Allowance:
+    def inexact(self, error: Combination, grouping: Groups = WHOLE) -> Allowance:
         """How far inexact propensities can move each group's estimate with this error."""
+        if isinstance(grouping, Stretch):
+            # The cells are not kept by period, so a stretch is taken to be like the whole log.
+            share = self.mean(LOGGER, grouping).weight / self.logged.weight
+            return self.inexact([(factor * share, term) for factor, term in error])
         probe = self.mean(UNIFORM_PROBE, BY_PROPENSITY[grouping])
         return self.propensity_errors.allowance(probe, error, by_cell=grouping == WHOLE)
 
@@ -95,6 +103,13 @@ class Passes:
         from_above = not setup.weighting.needs_joint
         return competition_allowance(mean, other, setup.cells, setup.slates, from_above)
 
+    def alpha(self, metric: str, tests: int = 1) -> float:
+        """An interval's chance of missing on each side, where so many share the usual one."""
+        if not self.setup.is_sequential:
+            return ALPHA / tests
+        logged = self.mean(LOGGER, metric=metric)
+        return sequential_alpha(ALPHA / tests, (logged.logged_events / logged.design_effect).item())
+
     @cached_property
     def cell_excess(self) -> CellExcess:
         return self.summary.of(Frequencies).excess(self.setup.cells)
@@ -105,6 +120,11 @@ class Passes:
             name: ControlVariate.of(self.mean(name), self.setup.baseline) for name in self.tables
         }
         return {name: control for name, control in found.items() if control}
+
+    def control(self, policy: str, metric: str) -> ControlVariate | None:
+        """The one that narrows this lift, if any does."""
+        found = self.controls.get(policy) if metric == self.setup.goal else None
+        return found if found and found.r2 >= MIN_R2 and not self.leak else None
 
     @cached_property
     def leak(self) -> Leak | None:

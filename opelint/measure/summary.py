@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from opelint.caching import remembered
 from opelint.diagnose.coverage import Coverage
 from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.faulty_rows import FaultyReward, FaultyWeight
+from opelint.diagnose.habits import add_habits
 from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.model_quality import ModelErrors
 from opelint.diagnose.propensities import Frequencies
@@ -18,13 +20,14 @@ from opelint.engine.batch import Batch
 from opelint.engine.index import ABSENT
 from opelint.engine.local import Engine
 from opelint.engine.outcomes import SEGMENT
+from opelint.engine.periods import Stretch
 from opelint.engine.profile import segment_column
 from opelint.errors import OpelintError
 from opelint.estimate.control_variate import add_control_terms
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.model_terms import CorrectionSums, add_model_terms
 from opelint.estimate.rows import MetricRows, Rows, Weighed
-from opelint.estimate.setup import WHOLE, MetricSetup, Setup
+from opelint.estimate.setup import BY_PERIOD, WHOLE, MetricSetup, Setup
 from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, TermTable
 from opelint.estimate.writer import MetricTerms
 from opelint.inputs.keyed import KeyedTable
@@ -36,6 +39,8 @@ from opelint.policies.joining import Tables, fold_joined
 LOG_DIAGNOSTICS = (Frequencies, FaultyReward, ModelErrors, LoggerSums)
 POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight, Exposure)
 
+Groups = str | Stretch
+"""A grouping's name, or some periods as one group."""
 _Gathered = TypeVar("_Gathered")
 
 
@@ -47,12 +52,18 @@ class Summary(Mergeable):
     """By diagnostic, and by the policy or the metric that it is about."""
     audits: dict[str, Audit]
 
-    def mean(self, policy: str, metric: str, grouping: str = WHOLE) -> WeightedMean:
+    def mean(self, policy: str, metric: str, grouping: Groups = WHOLE) -> WeightedMean:
+        if isinstance(grouping, Stretch):
+            return WeightedMean(remembered(self, _pooled, (grouping,)), policy, metric)
         return WeightedMean(self.terms[grouping], policy, metric)
 
     def of(self, diagnostic: type[_Gathered], about: str = LOGGER) -> _Gathered:
         found: _Gathered = self.gathered[diagnostic, about]
         return found
+
+
+def _pooled(summary: Summary, stretch: Stretch) -> TermTable:
+    return summary.terms[BY_PERIOD].pooled(slice(stretch.first, stretch.end))
 
 
 def summarise(
@@ -61,6 +72,7 @@ def summarise(
     """One for each weighting, in one pass. They share what is gathered about the log."""
     setup = setups[0]
     extra = segment_column(log, by) | log.metric_columns()
+    extra |= {"timestamp": log.column("timestamp")} if setup.periods else {}
     extra |= setup.model.columns(log) if setup.model else {}
     step = partial(_summarise, setups=setups)
     joined = fold_joined(
@@ -117,6 +129,8 @@ def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -
         if metrics[0].name != setup.reward.name:
             continue
         writers[0].add_sums(name, dict(support_columns(policy)))
+        if setup.periods:
+            add_habits(summary.terms[BY_PERIOD], policy)
         if setup.uses_model and name != setup.baseline:
             add_control_terms(summary.terms, values[0], policy, baseline)
         if setup.uses_model and own.lookup.layout.has_action:

@@ -17,6 +17,7 @@ MAX_METRICS = 32
 
 QUESTION = "Question"
 CANDIDATES = "Candidates"
+TIME = "Time"
 SLATES = "Slates"
 MODEL = "Reward model"
 ESTIMATES = "Estimates"
@@ -87,6 +88,12 @@ class QuestionOptions(RunOptions):
     )
     baseline: str | None = option(
         None, "The policy to beat; by default the logger.", panel=QUESTION, metavar="NAME"
+    )
+    sequential: bool = option(
+        False, "Intervals that hold however often a growing log is checked.", panel=TIME
+    )
+    pool_periods: bool = option(
+        False, "Judge the whole log's average, even if it changed over time.", panel=TIME
     )
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from opelint.arrays import Floats
-from opelint.estimate.lift import lifts, paired_error
-from opelint.estimate.means import WEIGHT
-from opelint.estimate.terms import LOGGER, Combination
-from opelint.estimate.value import ALPHA, Allowance
+from opelint.estimate.lift import lifts, paired_error, squared_distance
+from opelint.estimate.terms import LOGGER
+from opelint.estimate.value import Allowance
 from opelint.planning.caution import Caution, reward_doubt
 from opelint.planning.inefficiency import SHARES, Inefficiency
 from opelint.planning.pairing import Pairing
@@ -31,13 +30,14 @@ class LiftNoise:
     def __init__(self, pairing: Pairing) -> None:
         self._pairing, own, baseline = pairing, pairing.own.mean, pairing.baseline.mean
         table, error, logged = own.table, paired_error(own, baseline), pairing.logged
-        alpha, direction = ALPHA / pairing.own.tests, pairing.metric.direction
+        alpha, direction = (
+            pairing.passes.alpha(own.metric, pairing.own.tests),
+            pairing.metric.direction,
+        )
         self._z = float(-ndtri(alpha))
         self._events = events = min(side.events for side in pairing.sides)
         self._effect = effect = table.design_effect(error)
-        differences: Combination = [(1 / own.weight, own.term(WEIGHT))]
-        differences += [(-1 / baseline.weight, baseline.term(WEIGHT))]
-        self._distance = table.squares(differences) * logged.effective_size
+        self._distance = squared_distance(own, baseline) * logged.effective_size
         """E[(w − w_baseline)²]"""
         unit = effect * own.logged_variance / logged.effective_size
         (plain,) = lifts(own, baseline, pairing.scale, Allowance(), alpha)

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from markupsafe import Markup
@@ -16,6 +17,7 @@ from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Driver
 from opelint.facts.interval import Bin
 from opelint.facts.oracle import Contribution, OracleFacts
+from opelint.lint.phrases import when
 from opelint.render import svg
 from opelint.render.outcome_tables import on_oracle, place
 from opelint.render.question import direction, has_baseline_value
@@ -62,6 +64,16 @@ def charts(report: Report) -> dict[str, Chart]:
         caption = "Lines are 95% intervals. The verdict compares the same rows, so it can be "
         caption += "clear where intervals overlap." + _of(shown, policies)
         add("values", "Values", caption, partial(_values, report, shown), len(shown) + 1)
+    if shown := [policy for policy in trusted(policies) if policy.periods][:MOST_LINES]:
+        caption = "The band is the first candidate's 95% interval in each period."
+        if shown[0].lift_since or shown[0].lift_until:
+            caption += " Its verdict leaves out the hatched periods."
+        add(
+            "periods",
+            "Lift over time",
+            caption + _of(shown, trusted(policies)),
+            partial(_periods, report, shown),
+        )
     if shown := [policy for policy in policies if _positive(policy.weights.histogram)][:MOST_LINES]:
         caption = "A long tail to the right means that a few rows decide."
         add("weights", "Weights", caption + _of(shown, policies), partial(_weights, shown))
@@ -142,6 +154,36 @@ def _values(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
     names = (f"{svg.label(policy.name)} {standing_cell(policy).text[0]}" for policy in policies)
     first = f"{svg.label(report.baseline)} (baseline)" if report.baseline else "logging policy"
     _rows(axes, [first, *names], f"{svg.label(goal.name)} ({direction(goal)})")
+
+
+def _periods(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
+    first = policies[0]
+    starts = [period.start for period in first.periods]
+    times = [datetime.fromisoformat(start).timestamp() for start in starts]
+    for at, policy in enumerate(policies):
+        axes.plot(times, [period.lift.estimate for period in policy.periods], **svg.series(at))
+    _legend(axes, axes.lines, [_name(policy) for policy in policies])
+    lows, highs = zip(*((each.lift.low, each.lift.high) for each in first.periods), strict=True)
+    axes.fill_between(times, lows, highs, color=svg.BLUE, alpha=0.13, linewidth=0)
+    half = min((later - earlier for earlier, later in pairwise(times)), default=1) / 2
+    for time, start in zip(times, starts, strict=True):
+        if start < (first.lift_since or start) or (first.lift_until and start >= first.lift_until):
+            axes.axvspan(
+                time - half,
+                time + half,
+                fill=False,
+                hatch="//",
+                color=svg.MUTED,
+                alpha=0.4,
+                linewidth=0,
+            )
+    axes.axhline(0, color=svg.INK, linewidth=0.8)
+    ticks = range(0, len(times), math.ceil(len(times) / 4))
+    axes.set_xticks(
+        [times[at] for at in ticks], [when(starts[at]).replace("T", "\n") for at in ticks]
+    )
+    axes.set_ylabel(f"Lift in {svg.label(report.log.goal.name)}")
+    axes.grid(axis="y")
 
 
 def _decades(axes: Axes, measure: str, rows: str) -> None:

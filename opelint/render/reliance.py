@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
 from opelint.decide.report import Candidate, Report
+from opelint.facts.interval import Interval
 from opelint.render.tables import inline, interval_cell
-from opelint.words import listing, quoted
+from opelint.words import listing, percent, quoted
 
 MOST_WEIGHED = 2
 
@@ -17,9 +19,18 @@ def lines(report: Report, policies: Sequence[Candidate]) -> Iterator[str]:
     yield from [_weighting(each) for each in policies if each.lift_by_weighting][:MOST_WEIGHED]
 
 
+def _shown(lift: Interval, baseline: Interval) -> str:
+    """In percent, as the table has it, unless the baseline's value may be 0."""
+    if math.isnan(baseline.size):
+        return inline(interval_cell(lift))
+    shares = astuple(lift.scaled(1 / baseline.size))
+    estimate, low, high = ("+" * (share > 0) + percent(share) for share in shares)
+    return f"{estimate} ({low} to {high})"
+
+
 def _weighting(policy: Candidate) -> str:
     others = [
-        f"{inline(interval_cell(lift))} as '{name}'"
+        f"{_shown(lift, policy.goal.baseline_value)} as '{name}'"
         for name, lift in policy.lift_by_weighting.items()
         if not math.isnan(lift.low)
     ]

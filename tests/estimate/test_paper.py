@@ -191,9 +191,11 @@ def test_whole_logs_are_read_as_they_are(data, campaign, expected):
 @pytest.mark.parametrize("campaign", ["men", "women"])
 def test_real_logs_raise_no_false_alarm(data, logger, campaign):
     report = opelint.check(data / "obd" / logger / campaign / f"{campaign}.csv", uniform=True)
-    assert [
-        f.message for f in report.findings if f.severity == "error" and f.code[:3] != "OVL"
-    ] == []
+    codes = {f.code for f in report.findings if f.severity == "error" or f.code[:3] == "TIM"}
+    # A Thompson sampler does change.
+    assert {code for code in codes if code[:3] != "OVL"} == (
+        {"TIM001"} if logger == "bts" else set()
+    )
 
 
 def test_a_log_that_is_not_random_is_refused_as_an_oracle(campaigns):

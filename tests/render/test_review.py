@@ -18,7 +18,7 @@ QUESTIONS = [
     "How reliable it is",
     "What was assumed",
 ]
-CHARTS = ["drivers", "values", "propensities", "weights", "tau-sweep", "decomposition"]
+CHARTS = ["drivers", "values", "periods", "propensities", "weights", "tau-sweep", "decomposition"]
 ORACLE_CHARTS = ["contributions", "errors", "top-1", "tau-errors"]
 
 

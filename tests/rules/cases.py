@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import opelint
+from benchmarks import periods
 from tests.logs import (
     BETTER,
     CLICK_RATE,
@@ -125,10 +126,25 @@ def two_loggers(*explored):
     )
 
 
+def over_time(world):
+    log, candidate = world(periods.World(np.random.default_rng(1), 60_000, 14))
+    return log, pl.DataFrame({"action": range(periods.ACTIONS), "new": candidate})
+
+
 POOLED = pl.DataFrame({"action": [0, 1, 2], "live": [1.0, 0, 0], "new": [0.0, 0.5, 0.5]})
 POOLING = {"logger_column": "logger"}
 
 CASES = [
+    *(
+        Case(code, world.__name__, *over_time(world), says=says)
+        for code, world, says in (
+            ("TIM001", periods.shipped, "only since"),
+            ("TIM002", periods.novelty, "went from"),
+            ("TIM003", periods.scatter, "as much as chance"),
+            ("TIM004", periods.sooner, "seems to lack"),
+        )
+    ),
+    *(Case(f"TIM00{number}", "steady", *over_time(periods.steady)) for number in range(1, 5)),
     Case(
         "LOG012",
         "another temperature",

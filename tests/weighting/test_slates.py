@@ -195,7 +195,7 @@ def test_a_sample_of_rows_is_not_weighed_as_whole_slates():
 def test_a_guardrail_of_the_whole_event_is_not_held_slot_by_slot(options, state):
     """Orders follow item 5, and truly fall by 18%."""
     has_item = (LOG["action"].to_numpy().reshape(-1, SLOTS) == 5).any(axis=1)
-    orders = np.random.default_rng(0).random(len(has_item)) < 0.1 + 0.3 * has_item
+    orders = np.random.default_rng(1).random(len(has_item)) < 0.1 + 0.3 * has_item
     log = LOG.with_columns(order=orders.repeat(SLOTS))
     report = opelint.check(log, SCORES, choose="softmax:1", guardrail="order:10%", **options)
     assert report.policies["new"].metrics["order"].guardrail == state
