@@ -5,9 +5,12 @@ A shop recommends one of 12 items. Visitors on mobile and on desktop like differ
 - `logs.parquet`, `policies.parquet`: a logger that explores, and a clear winner.
 - `failing/`: the same shop under a logger that has all but stopped exploring. Plain IPS puts
   `long_tail` far ahead of everything else, because of one lucky click. In truth it is worse.
+- `ranker/`: a carousel of 3 of 8 items, as a warehouse would log it, and three models' scores.
+  Visitors stop at their first click.
 """
 
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +25,15 @@ CLICK_RATE = 0.01 * np.array(
 # One of the 1 in 25 seeds that put a click on a row that the logger all but never shows.
 LUCKY_SEED = 13
 START = datetime(2026, 3, 2, tzinfo=UTC)
+
+SLOTS, TEMPERATURE = 3, 0.5
+APPEAL = 0.01 * np.array([[22, 16, 25, 6, 4, 19, 3, 2], [22, 16, 4, 25, 19, 5, 3, 2]])
+"""The chance of a click on an item of the carousel, if the visitor gets that far."""
+RANKER_SCORES = {
+    "live": np.tile(3 * APPEAL.mean(axis=0), (2, 1)),
+    "personalised": 4 * APPEAL,
+    "fresh": 3 * APPEAL.mean(axis=0) + np.tile([0, 0, 0, 0, 0, 0, 0.6, 0.6], (2, 1)),
+}
 
 
 def softmax(scores):
@@ -66,6 +78,52 @@ def write(folder, logger, policies, rows, seed):
         print(f"{folder.name}: true value of {name}: {(table * CLICK_RATE).sum() / 2:.4f}")
 
 
+def true_ranker_value(scores: np.ndarray) -> float:
+    """Clicks per slot under a softmax of these scores, summed over every possible slate."""
+    slates = np.array(list(permutations(range(APPEAL.shape[1]), SLOTS)))
+    powers = np.exp(scores / TEMPERATURE)
+    shown = powers[:, slates]
+    left = powers.sum(axis=1)[:, None, None] - shown.cumsum(axis=2) + shown
+    any_click = 1 - (1 - APPEAL[:, slates]).prod(axis=2)
+    return float(((shown / left).prod(axis=2) * any_click).sum(axis=1).mean() / SLOTS)
+
+
+def draw_impressions(rows: int, seed: int) -> pl.DataFrame:
+    random = np.random.default_rng(seed)
+    visitor = random.integers(rows // 3, size=rows)
+    device = visitor % 2
+    # Sorting with Gumbel noise draws a slate from a softmax, without repeats.
+    logits = RANKER_SCORES["live"][device] / TEMPERATURE
+    slate = np.argsort(-logits - random.gumbel(size=logits.shape))[:, :SLOTS]
+    tempted = random.random(slate.shape) < APPEAL[device[:, None], slate]
+    seconds = np.sort(random.integers(7 * 86_400, size=rows))
+    return pl.DataFrame(
+        {
+            "event_time": [START + timedelta(seconds=int(second)) for second in seconds],
+            "request_id": np.arange(1, rows + 1),
+            "visitor_id": visitor,
+            "device": np.array(DEVICES)[device],
+            "items": np.array(ITEMS)[slate].tolist(),
+            "clicks": (tempted & (tempted.cumsum(axis=1) == 1)).astype(int).tolist(),
+        }
+    )
+
+
+def write_ranker(folder: Path, rows: int, seed: int) -> None:
+    folder.mkdir(exist_ok=True)
+    draw_impressions(rows, seed).write_parquet(folder / "impressions.parquet")
+    scores = [
+        (name, device, item, score)
+        for name, table in RANKER_SCORES.items()
+        for device, own in zip(DEVICES, table, strict=True)
+        for item, score in zip(ITEMS, own, strict=False)
+    ]
+    columns = ["policy", "device", "item_id", "score"]
+    pl.DataFrame(scores, columns, orient="row").write_parquet(folder / "scores.parquet")
+    for name, table in RANKER_SCORES.items():
+        print(f"{folder.name}: true value of {name}: {true_ranker_value(table):.4f}")
+
+
 def main():
     popularity = CLICK_RATE.mean(axis=0)
     personalised = softmax(60 * CLICK_RATE)
@@ -81,6 +139,7 @@ def main():
         "small_step": 0.9 * greedy + 0.1 * softmax(160 * popularity),
     }
     write(HERE / "failing", greedy, cautious, rows=8_000, seed=LUCKY_SEED)
+    write_ranker(HERE / "ranker", rows=12_000, seed=1)
 
 
 if __name__ == "__main__":

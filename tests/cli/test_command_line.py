@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -45,6 +46,19 @@ def test_the_failing_example_shows_one_click_deciding_ips():
     long_tail = report.policies["long_tail"]
     assert (report.exit_status, long_tail.verdict) == (1, "untrusted")
     assert long_tail.estimates["ips"].estimate > 2 * report.log.mean_reward
+
+
+def test_the_ranker_example_reaches_the_true_decision():
+    world = runpy.run_path(str(EXAMPLES / "make_examples.py"))
+    truth = {name: world["true_ranker_value"](s) for name, s in world["RANKER_SCORES"].items()}
+    files = EXAMPLES / "ranker/impressions.parquet", EXAMPLES / "ranker/scores.parquet"
+    report = opelint.check(*files, logger="live", choose="softmax:0.5")
+    assert (report.exit_status, report.decision.recommended) == (0, max(truth, key=truth.get))
+    assert set(report.policies) == {"personalised", "fresh"}
+    for name, policy in report.policies.items():
+        lift = truth[name] - truth["live"]
+        assert policy.lift.low < lift < policy.lift.high
+        assert policy.verdict == ("better" if lift > 0 else "worse")
 
 
 def damage(path):
