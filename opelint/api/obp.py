@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -101,7 +100,7 @@ def _with_actions(
     """With what `pi_b` and `n_actions` say of the actions that were not taken."""
     key = "n_actions" if "n_actions" in feedback else "n_unique_action"
     actions, least = feedback.get(key), int(log["action"].to_numpy().max(initial=0)) + 1
-    if actions is not None and not (isinstance(actions, Integral) and int(actions) >= least):
+    if actions is not None and not (isinstance(actions, int | np.integer) and actions >= least):
         raise OpelintError(
             f"bandit_feedback['{key}'] is {actions!r}, but the log needs a whole number of at "
             f"least {least:,}."
@@ -117,7 +116,7 @@ def _with_actions(
             return _offering(log, logger.shape[1]).with_columns(logging_distribution=distribution)
     has_uniform = options.get("uniform") or UNIFORM in map(options.get, ("baseline", "logger"))
     if has_uniform and actions is not None and log["action"].n_unique() < actions:
-        return _offering(log, actions)
+        return _offering(log, int(actions))
     return log
 
 
