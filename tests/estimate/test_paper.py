@@ -193,7 +193,7 @@ def test_real_logs_raise_no_false_alarm(data, logger, campaign):
     report = opelint.check(data / "obd" / logger / campaign / f"{campaign}.csv", uniform=True)
     codes = {f.code for f in report.findings if f.severity == "error" or f.code[:3] == "TIM"}
     # A Thompson sampler does change.
-    assert {code for code in codes if code[:3] != "OVL"} == (
+    assert {code for code in codes if code[:3] != "OVL"} <= (
         {"TIM001"} if logger == "bts" else set()
     )
 

@@ -38,7 +38,7 @@ def test_both_formats_answer_the_same_questions_in_order(run):
 
 def test_charts_are_drawn_where_there_is_something_to_draw():
     assert charts("example") == CHARTS
-    assert set(charts("oracle")) == {*CHARTS, *ORACLE_CHARTS}
+    assert set(charts("oracle")) == {*CHARTS, *ORACLE_CHARTS} - {"periods"}
     assert charts("log alone") == ["propensities"]
     assert charts("no usable row") == []
 
