@@ -14,10 +14,11 @@ from opelint.errors import OpelintError, suggest
 from opelint.estimate.setup import Setup
 from opelint.estimate.terms import LOGGER
 from opelint.facts.model import ModelFacts
+from opelint.inputs.checked_log import open_checked_log
 from opelint.inputs.columns import LISTS
 from opelint.inputs.implied import UNIFORM, logging_distribution, uniform_policy
 from opelint.inputs.keyed import KeyedTable, log_columns
-from opelint.inputs.log import Log, open_log
+from opelint.inputs.log import Log
 from opelint.inputs.loggers import (
     Loggers,
     by_own_rows,
@@ -25,14 +26,15 @@ from opelint.inputs.loggers import (
     read_loggers,
     require_described,
 )
-from opelint.inputs.metrics import with_further_metrics
 from opelint.inputs.policies import needs_uniform, open_policies
 from opelint.inputs.sources import Source
+from opelint.inputs.trained_until import read_cutoffs
 from opelint.measure.passes import Passes, second_pass
 from opelint.models.choose import BATCH_ROWS, ModelChoice
 from opelint.models.training import Fitted
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.output import check_outputs
+from opelint.policies.provenance import with_cutoffs
 from opelint.weighting.choose import require_order, weightings_for
 
 
@@ -46,13 +48,14 @@ class Study:
     model: ModelChoice
     oracle_log: Log | None
     options: CheckOptions
+    cutoffs: dict[str, int]
+    """By policy, the last time that it is declared to have seen."""
 
     @classmethod
     def open(cls, logs: Source, policies: Source, options: CheckOptions) -> "Study":
         if max(len(options.tau_sweep), len(options.shrinkage_sweep)) > MAX_SWEEP:
             raise OpelintError(f"a sweep can have at most {MAX_SWEEP} values.")
-        log = open_log(logs, options)
-        log = replace(log, metrics=with_further_metrics(log.goal, log.table, options))
+        log, options = open_checked_log(logs, options)
         log = with_hidden_unit(log, options)
         loggers = read_loggers(log, options)
         options = replace(options, baseline=options.baseline or loggers.latest)
@@ -69,7 +72,13 @@ class Study:
                 open_other_log(options.oracle, options, "the random log"), options
             )
         study = cls(
-            log, candidates, loggers, model, oracle, replace(options, batch_rows=batch_rows)
+            log,
+            candidates,
+            loggers,
+            model,
+            oracle,
+            replace(options, batch_rows=batch_rows),
+            read_cutoffs(log, candidates, options),
         )
         study._check_options()
         return study
@@ -115,6 +124,8 @@ class Study:
         duplicates = find_duplicates(engine, log)
         setups = self._setups(profile, duplicates, tables, fitted)
         passes = second_pass(engine, log, profile, duplicates, setups, tables, beside, options.by)
+        training = with_cutoffs(passes[0].training, self.cutoffs, profile)
+        passes = [replace(each, training=training) for each in passes]
         return passes, replace(facts, description=fitted.description) if fitted else facts
 
     def _setups(

@@ -1,6 +1,6 @@
 """What is known about the table that defines a candidate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opelint.facts.rows import FaultyRows, Span
 from opelint.merging import Mergeable
@@ -13,6 +13,8 @@ class Training:
     end: str | None
     shares_rows: bool | None
     """Whether the log at hand may hold those rows; `None` if there is no telling."""
+    clear_from: str | None = field(default=None, repr=False)
+    """If the user declared `end`, the first time after it."""
 
 
 @dataclass

@@ -57,14 +57,19 @@ def impression_roles(
 
 
 def as_slots(
-    table: Table, roles: dict[str, str], metrics: Collection[str], numbers: Collection[str]
+    table: Table,
+    roles: dict[str, str],
+    metrics: Collection[str],
+    numbers: Collection[str],
+    awaited: Collection[str] = (),
 ) -> tuple[Table, dict[str, str], str]:
     """A row per slot, its roles, and its column of the impressions' row numbers.
 
-    `metrics` are the columns of outcomes, and `numbers` any others that the options name.
+    `metrics` are the columns of outcomes, and `numbers` any others that the options name. Those
+    that are `awaited` from another table are not read here.
     """
     action, whole = roles["action"], [roles.get(role) for role in LISTS]
-    outcomes = list(dict.fromkeys([roles["reward"], *metrics]))
+    outcomes = [name for name in dict.fromkeys([roles["reward"], *metrics]) if name not in awaited]
     lists = [name for name in table.schema if name not in whole and holds_lists(table, name)]
     needed = {*roles.values(), *outcomes, *numbers}
     alike = _as_long_as(table, action, [name for name in lists if name not in needed])

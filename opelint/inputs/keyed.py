@@ -87,6 +87,8 @@ class KeyedTable:
     inline: tuple[pl.Expr, ...] = ()
     training: Mapping[str, str] | None = None
     """What each policy was fitted on, where `derive` recorded it."""
+    unchosen: tuple[str, ...] = ()
+    """The policies of the files that --policy left out, which other options may still name."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,12 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
             raise OpelintError(f"{table.name}: {both} both match the log's '{partner}'. {RENAME}")
         used[partner] = name
         if partner not in log.table.schema:
+            if log.selected:
+                raise OpelintError(
+                    f"{table.name} is keyed by '{name}', the row's number, but --since, --until "
+                    f"and --outcomes leave rows of {log.name} out. Key both by an event id, or "
+                    f"give the log a column '{name}' of its own."
+                )
             key = BY_ROW
         else:
             key = Key(partner, role or RAW + partner)

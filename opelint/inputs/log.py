@@ -1,6 +1,6 @@
 """A log: a table whose columns have been given their roles."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -14,6 +14,7 @@ from opelint.inputs.loose_names import with_loose_propensity, with_loose_roles
 from opelint.inputs.metrics import named_metrics, parse_metric
 from opelint.inputs.propensities import UNKNOWN, has_stand_in, with_constant, with_propensities
 from opelint.inputs.scan import ROW, Scan
+from opelint.inputs.selected import Selected
 from opelint.inputs.sources import Source, open_table
 from opelint.inputs.table import Table, named
 from opelint.options.log import LogOptions
@@ -45,6 +46,10 @@ class Log:
     """The rows and columns that the files hold."""
     impression_row: str | None = None
     """If those rows are impressions, the column that tells each slot which one it came from."""
+    selected: Selected | None = None
+    """If rows were left out for their time, how to find the others in the files."""
+    outcome_keys: tuple[str, ...] = ()
+    """The columns on which a table of outcomes was joined."""
 
     @property
     def name(self) -> str:
@@ -93,7 +98,10 @@ class Log:
         return replace(self, table=table, roles=roles, impression_row=None)
 
     def in_file(self, faulty: FaultyRows) -> FaultyRows:
-        """Batches number the slots, but a user can only find an impression's row."""
+        """Batches number the slots that are kept, but a user can only find a file's row."""
+        if self.selected and self.impression_row is None and faulty.examples:
+            rows = self.selected.rows_in_whole(faulty.rows)
+            return replace(faulty, examples=[(rows[row], held) for row, held in faulty.examples])
         if self.impression_row is None or not faulty.examples:
             return faulty
         slots = Scan(self.table, {"impression": named(self.impression_row)}).whole()
@@ -140,8 +148,20 @@ def open_log(
     source: Source, options: LogOptions, what: str = "the log", *, needs_propensities: bool = True
 ) -> Log:
     stored = open_table(source, options, what=what, is_log=True)
-    goal, metrics = named_metrics(stored, options)
-    table, propensity = with_constant(stored, options.propensity)
+    return with_roles(stored, options, needs_propensities=needs_propensities)
+
+
+def with_roles(
+    stored: Table,
+    options: LogOptions,
+    *,
+    needs_propensities: bool = True,
+    awaited: Sequence[str] = (),
+) -> Log:
+    """`awaited` are metrics that another table will fill. Until then they hold 0."""
+    table = stored.with_columns(dict.fromkeys(awaited, pl.lit(0.0)))
+    goal, metrics = named_metrics(table, options)
+    table, propensity = with_constant(table, options.propensity)
     given = replace(options, reward=goal.column if goal else None, propensity=propensity)
     others = _named_columns(table, options)
     roles = with_loose_propensity(table, find_roles(table, given), [*metrics, *others])
@@ -149,7 +169,7 @@ def open_log(
     roles, row = listed or roles, None
     require_roles(table, roles, needs_propensities and not has_stand_in(options))
     if listed:
-        table, roles, row = as_slots(table, roles, metrics, others)
+        table, roles, row = as_slots(table, roles, metrics, others, awaited)
     check_shapes(table, roles)
     with table.reading():
         if all(part.head(1).collect().is_empty() for part in table.select([roles["reward"]])):

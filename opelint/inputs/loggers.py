@@ -35,7 +35,7 @@ def read_loggers(log: Log, options: CheckOptions) -> Loggers:
     if nameless := rows.filter(pl.col("name").fill_null("") == "")[ROW].to_list():
         raise OpelintError(
             f"{log.name}: column '{log.roles['logger_column']}' (from --logger-column) is empty in "
-            f"row {min(nameless):,}. Name every row's logger."
+            f"row {log.file_row(min(nameless)):,}. Name every row's logger."
         )
     totals = rows.group_by("name").agg(pl.col("rows").sum()).sort("name")
     if len(totals) > MAX_CANDIDATES:

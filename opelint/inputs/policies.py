@@ -75,6 +75,7 @@ def open_policies(
                 "'probability'."
             )
     used = {key.name for table in policies for key in table.layout.keys}
+    used |= set(log.outcome_keys)
     for name in options.key if policies else ():
         if key_column(name, log) not in used:
             raise OpelintError(
@@ -92,7 +93,8 @@ def open_policies(
             f"{suggest(str(options.baseline), offered + names)} It must be one of the policy "
             f"files', a --policy-column or '{UNIFORM}'."
         )
-    return policies
+    unchosen = tuple(name for name in offered if name not in wanted)
+    return [replace(table, unchosen=unchosen) for table in policies]
 
 
 def needs_uniform(

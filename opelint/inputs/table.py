@@ -128,6 +128,14 @@ class Table:
         texts = [column for column, dtype in self.schema.items() if numbers.is_text(dtype)]
         return numbers.decimal_marks(self.sample(texts))
 
+    def date_order(self, column: str) -> str | None:
+        """Whether day or month comes first, if the options or this column tell."""
+        return (
+            self._date_order(column, self.sample([column]).to_series())
+            if numbers.is_text(self.schema[column])
+            else self.options.date_order
+        )
+
     def _date_order(self, column: str, sample: pl.Series) -> str | None:
         if self.options.date_order or not sample.str.contains(times.DAY_AND_MONTH).any():
             return self.options.date_order

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from opelint.options.declare import option
 from opelint.options.log import LogOptions
+from opelint.options.time import TimeOptions
 
 MAX_CANDIDATES = 200
 MIN_RESAMPLES = 10
@@ -91,7 +92,7 @@ class QuestionOptions(RunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CandidateOptions(QuestionOptions):
+class CandidateOptions(TimeOptions, QuestionOptions):
     """Which candidates are judged."""
 
     policy: Sequence[str] = option(

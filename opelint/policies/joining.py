@@ -27,6 +27,10 @@ SCORE_COST = WHOLE_EVENT_COST = 4
 """The memory of an entry of scores, or of a row that is held for its event, against any other."""
 
 
+class _UnevenListsError(OpelintError):
+    """Holds a batch's number of the row, which only the log can turn into the file's."""
+
+
 @dataclass
 class Tables(Mergeable):
     """Keyed tables in memory, and what their audit found."""
@@ -100,9 +104,15 @@ def fold_joined(
     pieces = (
         engine.shuffle(scan, [key], partitions) if large or whole_events else engine.pieces(scan)
     )
-    joined = engine.run(
-        stage, scan, partial(_task, job=job), list(zip(pieces, *sides, strict=True))
-    )
+    try:
+        joined = engine.run(
+            stage, scan, partial(_task, job=job), list(zip(pieces, *sides, strict=True))
+        )
+    except _UnevenListsError as error:
+        raise OpelintError(
+            f"{log.name}: in row {log.file_row(error.args[0]):,} the lists of available actions "
+            "and of their probabilities differ in length. Give one probability per action."
+        ) from None
     return joined + Joined(None, shared.audits)
 
 
@@ -141,11 +151,11 @@ def _task(streamer: Streamer, piece: pl.LazyFrame, *sides: pl.LazyFrame, job: _J
 def _step(frame: pl.DataFrame, job: _Job[T], tables: Tables) -> Joined[T]:
     own = Tables()
     for layout, columns in job.inline:
-        own += _load(layout, _inline_rows(frame, layout, columns), job.cells)
+        own += _load(layout, _inline_rows(frame, columns), job.cells)
     return Joined(job.step(Batch(frame, job.missing_reward), tables + own), own.audits)
 
 
-def _inline_rows(frame: pl.DataFrame, layout: Layout, columns: Sequence[pl.Expr]) -> pl.DataFrame:
+def _inline_rows(frame: pl.DataFrame, columns: Sequence[pl.Expr]) -> pl.DataFrame:
     rows = frame.select(ROW, pl.col(ROW).alias(BY_ROW.own), *columns)
     lists = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
     if not lists:
@@ -153,10 +163,7 @@ def _inline_rows(frame: pl.DataFrame, layout: Layout, columns: Sequence[pl.Expr]
     first, second = (pl.col(name).list.len().fill_null(0) for name in lists)
     uneven = rows.filter(first != second)
     if uneven.height:
-        raise OpelintError(
-            f"{layout.source}: in row {uneven[ROW][0]:,} the lists of available actions and of "
-            "their probabilities differ in length. Give one probability per action."
-        )
+        raise _UnevenListsError(uneven[ROW][0])
     return rows.filter(first > 0).explode(lists)
 
 

@@ -1,7 +1,7 @@
 """Recognising the rows that a policy or a model was fitted on."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import PurePath
@@ -141,6 +141,19 @@ def _matches(
     anchors, decisions = anchors[known], decisions[known]
     same = wanted[1].find(combine([anchors, decisions], len(anchors))) != ABSENT
     return {"anchored": np.unique(anchors).tolist(), "matched": np.unique(anchors[same]).tolist()}
+
+
+def with_cutoffs(
+    recorded: Mapping[str, Training], cutoffs: Mapping[str, int], profile: Profile
+) -> dict[str, Training]:
+    """Add what the user declared, which cannot clear a policy whose own record shows overlap."""
+    found, times = dict(recorded), profile.time_span
+    for name, cutoff in cutoffs.items():
+        if name not in found or not found[name].shares_rows:
+            overlaps = times.low <= cutoff if times else None
+            next_second = moment(cutoff + 1_000_000)
+            found[name] = Training("--trained-until", None, moment(cutoff), overlaps, next_second)
+    return found
 
 
 def recognise_training(

@@ -98,3 +98,13 @@ def test_an_unreachable_scheduler_exits_2_promptly(cli, tmp_path):
     assert (run.returncode, run.stdout) == (2, "")
     assert run.stderr.startswith(f"error: cannot reach a Dask scheduler at {address}")
     assert len(run.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("extension", ["parquet", "csv"])
+def test_a_range_and_outcomes_equal_the_local_run(client, tmp_path, extension):
+    folder = write(tmp_path / "log", extension)
+    later = pl.col("timestamp") + pl.duration(hours=pl.col("event_id") % 30)
+    outcomes = LOG.filter(pl.col("reward") > 0).select("event_id", later)
+    options = {"since": "4d", "outcomes": outcomes, "window": "1d", "batch_rows": 500}
+    remote = opelint.check(folder, TABLE, scheduler=client.scheduler.address, **options)
+    assert_same(remote, opelint.check(folder, TABLE, **options))
