@@ -12,7 +12,7 @@ from opelint.inputs.hashing import combine
 from opelint.inputs.ids import MISSING, id_codes, optional_codes
 from opelint.inputs.keyed import action_column, find_join, value
 from opelint.inputs.log import Log
-from opelint.inputs.outcome_table import OutcomeTable
+from opelint.inputs.outcome_table import COUNT, OutcomeTable
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.table import named
 from opelint.words import quoted
@@ -106,6 +106,11 @@ def _read(source: OutcomeTable, key: pl.Expr) -> pl.DataFrame:
     columns = {"key": key, "time": table.time(source.time), "is_repeat": whole_row}
     outcomes = Scan(table, columns | values).collect()
     for column, name in zip(values, source.metrics, strict=True):
+        if outcomes[column].null_count() == len(outcomes):
+            raise OpelintError(
+                f"{table.name}: column '{name}' is empty in every row. Check the export, or count "
+                f"the rows with --reward {COUNT}."
+            )
         for row in outcomes.filter(~pl.col(column).is_finite())[ROW].head(1):
             raise OpelintError(
                 f"{table.name}: in row {row:,}, column '{name}' is not a finite number. Correct "

@@ -1,5 +1,6 @@
 """What became of the outcomes: notes for the report, or a refusal where zeros would mislead."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -31,6 +32,8 @@ class OutcomeAudit:
     found: Attribution
     span: tuple[int, int]
     """The times of the log's oldest and newest rows."""
+    has_since: bool
+    """If so, the events before it were not read, and their outcomes match nothing."""
 
     def check_matches(self) -> None:
         name, outcomes = self.source.table.name, self.found.outcomes
@@ -58,7 +61,7 @@ class OutcomeAudit:
             )
         early = outcomes.filter(_IS_EARLY)
         has_only_dates = outcomes.select((_TIME % DAY == 0).all()).item()
-        if has_only_dates and any(time % DAY for time in self.span):
+        if has_only_dates and any(end % DAY for end in self.span):
             raise OpelintError(
                 f"{name}: column '{self.source.time}' holds only dates, so an outcome on the day "
                 "of its event would seem to come before it. Export the time of day too."
@@ -71,6 +74,17 @@ class OutcomeAudit:
                 f"{name}: {_cited(early, 'outcome')} come before their event. Check that "
                 f"'{self.source.time}' and the log's times have one time zone and unit."
             )
+
+    def known_until(self) -> int:
+        """The log may run on after the outcomes were exported, so its own end says nothing."""
+        outcomes = self.found.outcomes.filter(~self._is_in_future())
+        newest: int | None = outcomes.select(_TIME.max()).item()
+        return self.span[0] if newest is None else newest
+
+    def _is_in_future(self) -> pl.Expr:
+        """Exports write 9999-12-31 for "never". A simulated log may lie in the future itself."""
+        tomorrow = time.time_ns() // 1_000 + DAY
+        return (tomorrow < _TIME) & (self.span[1] <= tomorrow)
 
     def check_credited(self, credited: pl.DataFrame, kept: Log) -> None:
         """`credited` are the outcomes that count for the rows `kept`."""
@@ -105,12 +119,14 @@ class OutcomeAudit:
         if found.is_per_slate:
             yield "The outcomes name no action or position, so each is copied to its event's slots."
         values = [pl.col(value(index)) for index in range(len(source.metrics))]
+        event = "event from --since on" if self.has_since else "event"
         cases = {
-            "in the log's period that match no event, and are not used": self._during().filter(
+            f"in the log's period that match no {event}, and are not used": self._during().filter(
                 ~pl.col("is_known")
             ),
             "that come before their event, and are not used": found.outcomes.filter(_IS_EARLY),
             "without a readable time, which are not used": found.outcomes.filter(_TIME.is_null()),
+            "that are dated in the future": found.outcomes.filter(self._is_in_future()),
             "that repeat an earlier row, and are summed all the same": credited.filter("is_repeat"),
             "that fit several events of one instant, and go to the last": credited.filter(
                 "is_tied"

@@ -29,10 +29,9 @@ def with_outcomes(log: Log, source: OutcomeTable, wanted: TimeRange, key: Sequen
     span = time_span(log, wanted)
     log = narrowed(log, reach)
     found = attribute(log, source, key)
-    audit = OutcomeAudit(log, source, found, span)
+    audit = OutcomeAudit(log, source, found, span, has_since=wanted.first is not None)
     audit.check_matches()
-    # The log may run on after the outcomes were exported, so its own end says nothing.
-    known_until = found.outcomes.select(pl.max("time")).item()
+    known_until = audit.known_until()
     last = min(known_until - window, span[1])
     if last < span[0]:
         raise OpelintError(

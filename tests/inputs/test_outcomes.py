@@ -100,6 +100,7 @@ def test_an_outcome_goes_to_the_slot_that_it_names(as_lists):
         ({"outcomes": OUTCOMES.with_columns(pl.col("timestamp") - 2 * DAY)}, "before their event"),
         ({"outcomes": OUTCOMES.with_columns(pl.col("timestamp") // DAY * DAY)}, "only dates"),
         ({"outcomes": OUTCOMES.filter(pl.col("timestamp") > START + 5 * DAY)}, "could only get 0"),
+        ({"outcomes": OUTCOMES.with_columns(revenue=None), "reward": "revenue"}, "every row"),
         ({"outcomes": spoil(OUTCOMES, "revenue", [4], "x")}, "row 4, column 'revenue'"),
     ],
 )
@@ -121,3 +122,9 @@ def test_no_report_overwrites_the_outcomes(tmp_path):
     OUTCOMES.write_ndjson(path := tmp_path / "outcomes.json")
     with pytest.raises(OpelintError, match="input"):
         opelint.check(LOG, outcomes=path, window="1d", report=[path])
+
+
+def test_a_date_in_the_future_does_not_make_young_events_old():
+    found, rows = opened(outcomes=spoil(OUTCOMES, "timestamp", [3], 32_503_680_000))
+    assert rows["event_id"].equals(opened()[1]["event_id"])
+    assert "dated in the future: 1, first in row 3" in " ".join(found.notes)

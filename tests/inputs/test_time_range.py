@@ -144,3 +144,12 @@ def test_settings_file_command_line_and_plan(cli, tmp_path):
 def test_other_logs_are_left_whole():
     earlier = sound_log(600, logger=[1] * 6, seed=1)
     assert check(oracle=earlier, train=earlier, **RANGE).oracle.rows == 600
+
+
+def test_impressions_keep_their_numbers():
+    log = spoil(LOG, "propensity", [800], 7.0).drop("event_id")
+    log = log.with_columns(
+        action=pl.concat_list("action", pl.col("action") + 6), reward=pl.concat_list("reward", 0.0)
+    )
+    found = check(log, None, **RANGE).log
+    assert (found.rows, found.faults["propensity"].rows) == (1_440, [800])
