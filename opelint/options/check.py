@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from opelint.options.declare import option
 from opelint.options.log import LogOptions
-from opelint.options.time import TimeOptions
+from opelint.options.time import TIME, TimeOptions
 
 MAX_CANDIDATES = 200
 MIN_RESAMPLES = 10
@@ -18,7 +18,6 @@ MAX_METRICS = 32
 
 QUESTION = "Question"
 CANDIDATES = "Candidates"
-TIME = "Time"
 SLATES = "Slates"
 MODEL = "Reward model"
 ESTIMATES = "Estimates"
