@@ -3,7 +3,8 @@
 ## What it checks
 Whether a metric's mean falls towards the end of the log as it does when rewards arrive with a
 delay, and not as in a steady decline. Periods that lack over 3% of their rewards are left out of
-the lift. It is an error if too few rows are left for a verdict.
+the lift. If the candidate clearly loses in those, its rewards may have collapsed, and its interval
+reaches that loss. It is an error if too few rows are left for a verdict.
 
 ## Why it matters
 A candidate whose conversions merely come sooner wins in the newest rows, although it may earn less
@@ -29,7 +30,9 @@ def late_rewards(evidence: Evidence, policy: Evaluation, metric: MetricFacts) ->
     if timeline.late:
         yield on_stretch(
             f"The newest {timeline.unit} seems to lack {percent(timeline.late.missing)} of its "
-            f"'{metric.metric.name}' so far.",
+            f"'{metric.metric.name}' so far."
+            + " It loses in the newest rows, which may be real; the interval allows for that."
+            * timeline.loses_lately,
             "Give the rewards with their own times in --outcomes, and a --window.",
             policy,
             metric,

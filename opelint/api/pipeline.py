@@ -45,7 +45,7 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
             model=measure_model(passes, model, log),
             oracle=consult_oracle(engine, study, passes.candidates, measured),
             baseline=study.options.baseline,
-            plans={name: advice_for(planner) for name, planner in planners.items()},
+            plans={name: _advice(planner) for name, planner in planners.items()},
             chose_weighting=passes.setup.is_automatic,
         )
         draws = {name: found.draws["snips"] for name, found in measured.items()}
@@ -54,3 +54,9 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
             return recommended_test(planners[winner.name])
 
         return Examined(build_report(evidence, draws, selection, options, size_test), planners)
+
+
+def _advice(planner: Planner) -> str:
+    if planner.policy.logger_since:
+        return "The logger changed; 'opelint plan' says what today's needs."
+    return advice_for(planner)

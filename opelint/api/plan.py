@@ -1,6 +1,8 @@
 """`opelint.plan`"""
 
 import math
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from opelint.decide.plan import Plan, plan_candidate
 from opelint.errors import OpelintError
 from opelint.facts.plans import Aim
 from opelint.inputs.sources import Source
+from opelint.lint.phrases import when
 from opelint.options.check import MIN_RESAMPLES, CheckOptions
 from opelint.options.config import parse_options, shared_with_check
 from opelint.options.plan import PlanOptions
@@ -31,7 +34,17 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
         raise OpelintError("give --rows or --days, not both.")
     shared = {name: getattr(parsed, name) for name in shared_with_check(PlanOptions)}
     # Plans rest on the value and the lift, which needs no resamples.
-    examined = examine(logs, policies, CheckOptions(**shared, resamples=MIN_RESAMPLES))
+    checking = CheckOptions(**shared, resamples=MIN_RESAMPLES)
+    examined = examine(logs, policies, checking)
+    if since := max(
+        filter(None, (each.logger_since for each in examined.report.policies.values())),
+        default=None,
+    ):
+        warnings.warn(
+            f"the logger changed, so these plans rest on the rows since {when(since)}.",
+            stacklevel=3,
+        )
+        examined = examine(logs, policies, replace(checking, since=since, pool_periods=True))
     report, log = examined.report, examined.report.log
     if not report.policies:
         raise OpelintError("a plan needs candidates. Give a policy file, or --uniform.")

@@ -120,8 +120,20 @@ class Judge:
             reason = (None if own else self.baseline_problem()) or _distrust(own)
             return reason, causes[0].remedy if causes else policy.outlook
         reason = change(evidence.log.goal, policy.goal, evidence.baseline)
-        if (timeline := policy.timelines.get(evidence.log.goal.name)) and timeline.is_partial:
-            reason += f" That rests on {stretch(timeline)}, {_why(timeline)}."
+        goal = policy.timelines.get(evidence.log.goal.name)
+        if goal and goal.is_partial:
+            reason += f" That rests on {stretch(goal)}, {_why(goal)}."
+        for name, timeline in policy.timelines.items():
+            is_guardrail = policy.results[name].guardrail is not None
+            if (
+                is_guardrail
+                and goal
+                and (timeline.since, timeline.until) != (goal.since, goal.until)
+                and timeline.is_partial
+            ):
+                reason += (
+                    f" The guardrail on '{name}' rests on {stretch(timeline)}, {_why(timeline)}."
+                )
         harmed = [segment.name for segment in policy.segments if segment.verdict == "worse"]
         if harmed and policy.verdict != "worse":
             reason += f" It is worse for {quoted(harmed)}."
@@ -143,7 +155,7 @@ def _why(timeline: Timeline) -> str:
     reasons = {
         "the logger changed": timeline.logger_since,
         "the lift changed": timeline.lift_changed,
-        "later rewards are still arriving": timeline.late,
+        "later rewards may still be arriving": timeline.late,
     }
     return f"as {listing(reason for reason, applies in reasons.items() if applies)}"
 

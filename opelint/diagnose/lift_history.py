@@ -54,9 +54,11 @@ def lift_history(lifts: Series, levels: Floats, latest: int, tests: int) -> Hist
     if not (has_step or has_trend):
         return _scatter(lifts, total, SCATTER_ALPHA / tests)
     since, direction = step.period, np.sign(step.z)
-    while (step := lifts.between(since).best_step()).z * direction > FURTHER_Z * spread:
+    is_gradual = as_line < as_step + CLEARLY_BETTER
+    further = spread * (FURTHER_Z if is_gradual else -ndtri(FURTHER_ALPHA / len(lifts)))
+    while (step := lifts.between(since).best_step()).z * direction > further:
         since = step.period
-    if as_line < as_step + CLEARLY_BETTER:
+    if is_gradual:
         since = max(since, latest)
     return History(since, left / degrees - 1 if scatters else 0.0, degrees, bool(direction > 0))
 

@@ -137,6 +137,11 @@ class Evaluation:
     """Paired differences between IPS, SNIPS and DR."""
 
     @property
+    def logger_since(self) -> str | None:
+        """When today's logger began, if that was during the log."""
+        return next((each.logger_since for each in self.timelines.values()), None)
+
+    @property
     def goal(self) -> MetricResult:
         return next(iter(self.results.values()))
 

@@ -35,6 +35,8 @@ class Timeline:
     earlier_lift: float = 0.0
     """That of the rows before `since`."""
     late: LateRewards | None = None
+    loses_lately: bool = False
+    """Whether the rows after `until` show a loss, which the interval then reaches."""
     scatter: float = 0.0
     """The variance of the periods' true lifts, over that of their estimates."""
 

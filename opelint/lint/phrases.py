@@ -102,10 +102,12 @@ def on_stretch(found: str, remedy: str, policy: Evaluation, metric: MetricFacts)
     name = metric.metric.name
     timeline = policy.timelines[name]
     if policy.results[name].overlap != "weak":
-        return Problem(f"{found} The verdict rests on {stretch(timeline)}.", remedy)
+        return Problem(f"{found} The verdict on '{name}' rests on {stretch(timeline)}.", remedy)
     left = f"too little overlap in {stretch(timeline)}" if timeline.rows else "no rows to judge by"
     # Where the whole log's overlap is weak too, other rules tell why.
     severity: Severity = "warning" if policy.overlap == "weak" else "error"
-    return Problem(
-        f"{found} That leaves {left}.", "Check again when the log is longer.", severity=severity
-    )
+    if timeline.since and not timeline.late:
+        remedy = (
+            f"--since {when(timeline.since)} checks those rows alone, and tells what they lack."
+        )
+    return Problem(f"{found} That leaves {left}.", remedy, severity=severity)

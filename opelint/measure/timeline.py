@@ -45,6 +45,10 @@ def compare_now(
     (result,) = (
         [whole] if rows == WHOLE and not scatter else compare(passes, policy, metric, rows, scatter)
     )
+    loss = (
+        _newest_loss(passes, policy, metric, Stretch(end, periods.count), result) if late else None
+    )
+    result = loss or result
     earlier = compare(passes, policy, metric, Stretch(0, first))[0].lift.estimate if first else 0.0
     return replace(result, value=whole.value), Timeline(
         unit=periods.unit,
@@ -55,7 +59,25 @@ def compare_now(
         lift_changed=history.since is not None,
         earlier_lift=earlier,
         late=late,
+        loses_lately=loss is not None,
         scatter=history.scatter,
+    )
+
+
+def _newest_loss(
+    passes: Passes, policy: str, metric: Metric, newest: Stretch, result: MetricResult
+) -> MetricResult | None:
+    """The result with room for a clear loss in the rows left out, if they show one.
+
+    The candidate's rewards may be the slower ones, or may have collapsed: the log cannot tell.
+    """
+    lately = compare(passes, policy, metric, newest)[0].lift.scaled(metric.direction)
+    gain = result.lift.scaled(metric.direction)
+    if not lately.high < min(0, gain.low):
+        return None
+    lift = replace(gain, low=lately.low).scaled(metric.direction)
+    return MetricResult.of(
+        metric, result.overlap, result.value, lift, result.expected_events, result.baseline_value
     )
 
 

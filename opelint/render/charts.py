@@ -21,6 +21,7 @@ from opelint.lint.phrases import when
 from opelint.render import svg
 from opelint.render.outcome_tables import on_oracle, place
 from opelint.render.question import direction, has_baseline_value
+from opelint.render.reliance import has_stretch
 from opelint.render.standing import caveat, in_order, standing, standing_cell, trusted
 from opelint.render.tables import chance
 from opelint.words import exact, figure
@@ -63,6 +64,7 @@ def charts(report: Report) -> dict[str, Chart]:
     if (shown := policies[:MOST_ROWS]) and has_baseline_value(report):
         caption = "Lines are 95% intervals. The verdict compares the same rows, so it can be "
         caption += "clear where intervals overlap." + _of(shown, policies)
+        caption += " These are of the whole log, and lifts are not." * has_stretch(report)
         add("values", "Values", caption, partial(_values, report, shown), len(shown) + 1)
     if shown := [policy for policy in trusted(policies) if policy.periods][:MOST_LINES]:
         caption = "The band is the first candidate's 95% interval in each period."
@@ -86,7 +88,7 @@ def charts(report: Report) -> dict[str, Chart]:
         caption = "DR is the model's value plus a correction from the log." + _of(shown, modelled)
         draw = partial(_decomposition, shown)
         add("decomposition", "What DR is made of", caption, draw, len(shown) + 2)
-    if (sound := trusted(policies)) and (parts := sound[0].drivers):
+    if (sound := trusted(policies)) and (parts := sound[0].drivers) and not has_stretch(report):
         title = f"Where the lift of '{sound[0].name}'{caveat(sound[0])} comes from"
         draw = partial(_contributions, parts, "Part in the lift")
         add("drivers", title, "The actions with the largest parts.", draw, len(parts))

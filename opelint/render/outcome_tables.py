@@ -9,6 +9,7 @@ from opelint.facts.candidate import Driver, Segment
 from opelint.facts.interval import Interval
 from opelint.facts.oracle import Contribution, OracleFacts
 from opelint.render import question, wording
+from opelint.render.reliance import WHOLE_LOG, has_stretch
 from opelint.render.standing import (
     Standing,
     caveat,
@@ -55,11 +56,14 @@ def verdicts(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     notes = [meaning for each, meaning in _MEANINGS.items() if each in given]
     if bars:
         goal = report.log.goal
+        lift_is = (
+            f"Lift is its change from the {inline(interval_cell(report.baseline_value))} of "
+            f"{baseline_name(report.baseline)}."
+        )
         notes.insert(
             0,
             f"Value is {question.measure(goal)}{', where less is better' * goal.less_is_better}. "
-            f"Lift is its change from the {inline(interval_cell(report.baseline_value))} of "
-            f"{baseline_name(report.baseline)}. Ranges are 95% intervals.",
+            f"{WHOLE_LOG if has_stretch(report) else lift_is} Ranges are 95% intervals.",
         )
     title = f"{len(given)} candidates: {tally(given)}" if given[1:] else "The candidate"
     headers = ["Candidate", "Verdict", "Lift", "Value"]

@@ -7,6 +7,7 @@ from opelint.decide.report import Report
 from opelint.facts.log import LogFacts
 from opelint.facts.metric import Metric
 from opelint.planning.advice import duration
+from opelint.render.reliance import has_stretch
 from opelint.render.standing import trusted
 from opelint.render.tables import inline, interval_cell
 from opelint.words import baseline_name, count, percent
@@ -56,6 +57,8 @@ def figure_to_beat(report: Report) -> str:
     if not has_baseline_value(report):
         return f"This log gives no trusted value for {baseline}."
     value = inline(interval_cell(report.baseline_value))
+    if has_stretch(report):
+        return f"Under {baseline}, {measure(goal)} is {value}, on average over the whole log."
     aim = "get below" if goal.less_is_better else "beat"
     return f"Under {baseline}, {measure(goal)} is {value}. That is the figure to {aim}."
 

@@ -6,13 +6,24 @@ from dataclasses import astuple
 
 from opelint.decide.report import Candidate, Report
 from opelint.facts.interval import Interval
+from opelint.render.standing import trusted
 from opelint.render.tables import inline, interval_cell
 from opelint.words import listing, percent, quoted
 
 MOST_WEIGHED = 2
+WHOLE_LOG = (
+    "Lifts rest on a stretch of the log. Values, overlap and the actions behind a lift are of all "
+    "of it, and segments get no verdict; --since and --until check the stretch alone."
+)
+
+
+def has_stretch(report: Report) -> bool:
+    return any(each.lift_since or each.lift_until for each in trusted(report.policies.values()))
 
 
 def lines(report: Report, policies: Sequence[Candidate]) -> Iterator[str]:
+    if has_stretch(report):
+        yield WHOLE_LOG
     if logger := report.log.logger:
         mixture = "the mixture of " * (len(logger.names) > 1)
         yield f"The propensities are those of {mixture}{quoted(logger.names)}."

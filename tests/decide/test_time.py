@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from scipy.special import ndtri
 
+import opelint
 from benchmarks import periods
 from benchmarks.periods import World, checked
 from opelint.estimate.sequential import TIGHTEST_AT, sequential_alpha
@@ -88,3 +89,20 @@ def test_false_verdicts_are_rare_in_a_slice_of_the_changing_worlds():
         checked(make(world(seed, 30_000)))[1].verdict for make in makers for seed in range(6)
     ]
     assert verdicts.count("better") <= 3
+
+
+def test_a_collapse_on_the_newest_day_is_not_passed_over_as_late_rewards():
+    for seed in range(4):
+        w = world(seed, 100_000, 28)
+        action, propensity = w.actions(periods.UNIFORM)
+        sold_out = (w.time > 27) & (action >= 6)
+        log = w.log(action, propensity, periods.APPEAL[action] * ~sold_out)
+        assert checked((log, periods.leaning(2.0)))[1].verdict != "better"
+
+
+def test_a_plan_rests_on_the_rows_of_todays_logger():
+    log, candidate = periods.shipped(world())
+    since = time(checked((log, candidate))[1].lift_since)
+    with pytest.warns(UserWarning, match="the logger changed"):
+        plan = opelint.plan(log, pl.DataFrame({"action": range(8), "new": candidate}))
+    assert plan.used_rows == (log["timestamp"] >= since).sum()
