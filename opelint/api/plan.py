@@ -46,6 +46,11 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
         )
         examined = examine(logs, policies, replace(checking, since=since, pool_periods=True))
     report, log = examined.report, examined.report.log
+    if log.lacks_propensities:
+        raise OpelintError(
+            f"a plan needs propensities, and {log.source} has none. 'opelint check' lists the ways "
+            "forward."
+        )
     if not report.policies:
         raise OpelintError("a plan needs candidates. Give a policy file, or --uniform.")
     if parsed.days and math.isnan(log.rows_per_day):

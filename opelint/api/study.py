@@ -120,9 +120,17 @@ class Study:
         tables = list(self.candidates)
         if needs_uniform(tables, options, self.loggers.shares):
             tables.append(uniform_policy(log, profile.cells.action_labels()))
-        fitted = self.model.fit(engine, log, profile, tables) if tables else None
+        fitted = (
+            self.model.fit(engine, log, profile, tables)
+            if tables or options.estimate_propensities
+            else None
+        )
         duplicates = find_duplicates(engine, log)
-        setups = self._setups(profile, duplicates, tables, fitted)
+        logger = self.model.fit_logger(engine, log, profile)
+        setups = [
+            replace(each, propensity_model=logger)
+            for each in self._setups(profile, duplicates, tables, fitted)
+        ]
         passes = second_pass(engine, log, profile, duplicates, setups, tables, beside, options.by)
         training = with_cutoffs(passes[0].training, self.cutoffs, profile)
         passes = [replace(each, training=training) for each in passes]
@@ -147,7 +155,9 @@ class Study:
                     log, profile.cells.slots, f"ranking by the scores of '{name}'", from_top=True
                 )
         slates = measure_slates(
-            profile, log.has_propensities, bool(shares) and options.position_bias is None
+            profile,
+            log.has_propensities,
+            options.estimate_propensities or (bool(shares) and options.position_bias is None),
         )
         weightings = weightings_for(
             log, profile, slates, [layouts[name] for name in shares], options

@@ -37,6 +37,8 @@ def assumptions(evidence: Evidence, policies: Sequence[Candidate]) -> Iterator[A
     for role, text in _UNCHECKED.items():
         if not log.has(role):
             yield Assumption(text, "user_id" if role == "cluster" else role)
+    if log.propensity_fit:
+        yield Assumption("The features hold all that the logger knew of the reward.")
     if log.has("logger_column"):
         yield Assumption("Each event went to a logger at random, with the same shares everywhere.")
     if log.logger and log.logger.scores_only_shown:

@@ -134,6 +134,10 @@ class Judge:
                 reason += (
                     f" The guardrail on '{name}' rests on {stretch(timeline)}, {_why(timeline)}."
                 )
+        if policy.gamma is not None:
+            reason += " That assumes that the logger went by the features alone"
+            holds = f", and holds unless its odds are off by a factor of {policy.gamma:.2f}"
+            reason += holds * (policy.verdict != "inconclusive") + "."
         harmed = [segment.name for segment in policy.segments if segment.verdict == "worse"]
         if harmed and policy.verdict != "worse":
             reason += f" It is worse for {quoted(harmed)}."

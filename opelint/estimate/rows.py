@@ -41,6 +41,10 @@ class Rows:
             for lookup in tables.policies
             for choices in choices_of(lookup, batch, slots, repeats)
         }
+        if setup.propensity_model:
+            batch = batch.with_values(
+                {}, {"propensity": setup.propensity_model.propensities(batch)}
+            )
         self.logged_propensity = batch.propensity
         self.logger: Decider = LoggedPropensities(batch, slots, setup.slates.uniform_ranking)
         if setup.loggers:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -20,9 +20,13 @@ from opelint.estimate.terms import LOGGER, Definition
 from opelint.facts.log import SlateFacts
 from opelint.inputs.log import Log
 from opelint.models.base import RewardModel
+from opelint.models.features import Feature
 from opelint.models.training import Fitted
 from opelint.options.check import CheckOptions
 from opelint.weighting.base import Weighting
+
+if TYPE_CHECKING:
+    from opelint.models.propensity import PropensityModel
 
 WHOLE, BY_CELL, BY_SEGMENT = "whole", "cell", "segment"
 BY_SEGMENT_AND_CELL, BY_PERIOD = "segment and cell", "period"
@@ -119,6 +123,8 @@ class Setup:
     follows_time: bool
     """Whether verdicts rest on the latest stretch without a change."""
     is_sequential: bool
+    features: Sequence[Feature]
+    propensity_model: "PropensityModel | None" = None
     baseline: str = LOGGER
     grade_model: bool = False
     has_whole_events: bool = False
@@ -163,6 +169,7 @@ class Setup:
             context_auc=fitted.context_auc if fitted else math.nan,
             mrdr=fitted.mrdr if fitted else {},
             periods=Periods.of(profile) if judged else None,
+            features=fitted.features if fitted else (),
             follows_time=not options.pool_periods,
             is_sequential=options.sequential,
         )

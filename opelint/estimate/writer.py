@@ -54,15 +54,7 @@ class MetricTerms:
 
     def add_mean(self, policy: str, w: Floats, weight: Floats) -> Columns:
         """`weight` is `w` times the row weight."""
-        values, is_plain = self._values, self._values.denominator is self._rows.batch.ones
-        weighting, rows = self._rows.setup.weighting, self._rows
-        normalised = weighting.averages_one or values.setup.columns.denominator
-        denominator = weight if normalised else rows.u
-        denominator = denominator if is_plain else denominator * values.denominator
-        columns = self._named(policy, {WEIGHT: denominator, REWARD: weight * values.x})
-        if not normalised:
-            exposed = weight * rows.batch.shared(weighting.exposure)
-            columns |= self._named(policy, {IMPORTANCE: weight, EXPOSED: exposed})
+        values, columns = self._values, self._named(policy, self._parts(policy, weight))
         for name, table in self._tables.items():
             grouping = self._rows.groupings[name]
             table.add_sums(grouping, columns)
@@ -72,6 +64,23 @@ class MetricTerms:
             if name in self._residuals and not values.setup.is_bounded:
                 self._add_extremes(name, policy, {RESIDUAL: w * self._residuals[name]})
         return columns
+
+    def _parts(self, policy: str, weight: Floats) -> dict[str, Floats]:
+        """The numerator and the denominator of a policy's mean, by kind."""
+        values, rows, weighting = self._values, self._rows, self._rows.setup.weighting
+        if weighting.averages_one or values.setup.columns.denominator:
+            is_plain = values.denominator is rows.batch.ones
+            return {
+                WEIGHT: weight if is_plain else weight * values.denominator,
+                REWARD: weight * values.x,
+            }
+        exposed = weight * rows.batch.shared(weighting.exposure)
+        return {
+            WEIGHT: rows.u * values.denominator,
+            REWARD: weight * values.x,
+            IMPORTANCE: weight,
+            EXPOSED: exposed,
+        }
 
     def add_candidate(self, policy: Weighed) -> None:
         if policy.name != self._rows.setup.baseline:

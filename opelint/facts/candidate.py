@@ -68,6 +68,15 @@ class Driver:
 
 
 @dataclass(frozen=True)
+class Imbalance:
+    """How far a candidate's weights move the mean of a feature: the one that is surest to move."""
+
+    feature: str
+    deviations: float
+    z: float
+
+
+@dataclass(frozen=True)
 class Segment:
     name: str
     rows: int
@@ -112,6 +121,13 @@ class Evaluation:
     weighting: str
     """The model of the user that its figures rest on, by its name in `--slates`."""
     assumes: list[str]
+    gamma: float | None
+    """With estimated propensities: by what factor the true odds may differ from the fitted ones
+    before its verdict turns."""
+    imbalance: Imbalance | None = field(repr=False)
+    chosen_tau: float | None
+    chosen_shrinkage: float | None
+    """By SLOPE, of those in the sweeps."""
     lift_by_weighting: dict[str, Interval]
     """Its lift under the other weightings that were computed."""
     competition: float = field(repr=False)

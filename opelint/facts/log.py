@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from opelint.facts.interval import Bin, Interval
 from opelint.facts.metric import Metric
+from opelint.facts.model import PropensityFit
 from opelint.facts.rows import FaultyRows, Span
 
 
@@ -213,6 +214,12 @@ class LogFacts:
     selection: OutcomeSelection = field(repr=False)
     slates: SlateFacts = field(repr=False)
     logger: LoggerFacts | None = field(repr=False)
+    propensity_fit: PropensityFit | None
+    """Where the propensities were estimated."""
+    lacks_propensities: bool = field(repr=False)
+    """Whether it has none, and nothing stands in for them."""
+    like_propensities: list[str] = field(repr=False)
+    """If so, the columns whose values could be them."""
     is_fixed_ranker: bool = field(repr=False)
     """Whether a position bias stands in for exploration."""
     busiest_unit: BusiestUnit | None = field(repr=False)

@@ -14,6 +14,20 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class PropensityFit:
+    """How estimated propensities do on rows that they were not fitted on."""
+
+    rows: int
+    median: float
+    """Of the logged actions' probabilities."""
+    miscalibration: float
+    """At least by what share the actions in the worst band of probabilities are off."""
+    taken: float
+    expected: float
+    """How often those were taken, and should have been."""
+
+
+@dataclass(frozen=True)
 class ModelFacts:
     name: str
     description: str

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from opelint.inputs.log import Log, with_roles
+from opelint.inputs.log import Log, with_roles, without_propensities
 from opelint.inputs.metrics import with_further_metrics
 from opelint.inputs.outcome_table import open_outcomes
 from opelint.inputs.outcomes import with_outcomes
@@ -18,7 +18,10 @@ def open_checked_log(source: Source, options: CheckOptions) -> tuple[Log, CheckO
     outcomes = open_outcomes(stored, options)
     if outcomes:
         options = replace(options, reward=outcomes.goal)
-    log = with_roles(stored, options, awaited=outcomes.metrics if outcomes else ())
+    log = with_roles(
+        stored, options, needs_propensities=False, awaited=outcomes.metrics if outcomes else ()
+    )
+    log = without_propensities(log) if options.estimate_propensities else log
     log = replace(log, metrics=with_further_metrics(log.goal, log.table, options))
     if wanted := read_range(log, options):
         given = [flag(name) for name in ("since", "until") if getattr(options, name) is not None]

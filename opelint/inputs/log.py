@@ -199,3 +199,11 @@ def _named_columns(table: Table, options: LogOptions) -> list[str]:
 
 def no_rows(table: Table) -> OpelintError:
     return OpelintError(f"{table.name} has no data rows. Check the query or export that wrote it.")
+
+
+def without_propensities(log: Log) -> Log:
+    table, roles = (
+        log.table.with_columns({UNKNOWN: pl.lit(1.0)}),
+        log.roles | {"propensity": UNKNOWN},
+    )
+    return replace(log, table=table, roles=roles, has_propensities=False)

@@ -18,7 +18,19 @@ Severity = Literal["error", "warning"]
 Stage = Literal["log", "candidates", "decision"]
 """When a rule runs. Errors of the first two make verdicts untrusted; the last reads verdicts."""
 
-BROKEN_LOG = ("LOG001", "LOG002", "LOG012", "LOG003", "LOG013", "LOG011", "LOG004", "LOG014")
+BROKEN_LOG = (
+    "LOG015",
+    "LOG001",
+    "LOG002",
+    "LOG012",
+    "LOG016",
+    "LOG017",
+    "LOG003",
+    "LOG013",
+    "LOG011",
+    "LOG004",
+    "LOG014",
+)
 BROKEN_INPUT = (*BROKEN_LOG, "POL003", "POL001", "POL002", "POL004", "POL007")
 POOR_OVERLAP = (*BROKEN_INPUT, "LOG007", "OVL005", "OVL004", "OVL001", "OVL003")
 

@@ -8,9 +8,11 @@ from itertools import combinations
 import numpy as np
 
 from opelint.arrays import Floats
+from opelint.diagnose.balance import Balance
 from opelint.diagnose.drivers import drivers
 from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.propensities import excess_weight_evidence
+from opelint.diagnose.sensitivity import turning_gamma
 from opelint.diagnose.twins import find_twins
 from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.outcomes import SEGMENT
@@ -19,9 +21,11 @@ from opelint.estimate.means import WEIGHT, WeightedMean
 from opelint.estimate.model_terms import Bootstrap, CorrectionSums
 from opelint.estimate.ranking import count_rivals
 from opelint.estimate.setup import BY_CELL, BY_SEGMENT, WHOLE
+from opelint.estimate.slope import slope
 from opelint.estimate.sweeps import Estimates
 from opelint.estimate.terms import LOGGER
 from opelint.facts.candidate import Evaluation, Segment
+from opelint.facts.interval import Interval
 from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
 from opelint.measure.compare import Standing, compare
@@ -88,6 +92,9 @@ def _measure(
     is_ratio_of_chances = setup.weighting.averages_one and not setup.weighting.is_signed
     now = {metric.name: compare_now(passes, name, metric) for metric in passes.log.metrics}
     timelines = {metric: timeline for metric, (_, timeline) in now.items() if timeline}
+    taus = estimates.tau_sweep(setup.taus, corrections) if corrections else []
+    shrinkages = estimates.shrinkage_sweep(setup.shrinkages) if corrections else []
+    tau, shrinkage, balance = slope(taus), slope(shrinkages), summary.of(Balance, name)
     evaluation = Evaluation(
         name=name,
         results={metric: result for metric, (result, _) in now.items()},
@@ -103,8 +110,12 @@ def _measure(
         missing_support=standing.support.missing.item(),
         doubtful_support=standing.support.doubtful.item(),
         decomposition=estimates.decomposition(corrections) if corrections else None,
-        tau_sweep=estimates.tau_sweep(setup.taus, corrections) if corrections else [],
-        shrinkage_sweep=estimates.shrinkage_sweep(setup.shrinkages) if corrections else [],
+        tau_sweep=taus,
+        chosen_tau=tau.tau if tau else None,
+        chosen_shrinkage=shrinkage.shrinkage if shrinkage else None,
+        imbalance=balance.worst(setup, mean) if balance else None,
+        gamma=_gamma(passes, name, now[goal.name][0].lift),
+        shrinkage_sweep=shrinkages,
         drivers=drivers(
             by_cell,
             by_cell.of(setup.baseline),
@@ -138,6 +149,14 @@ def _measure(
         },
     )
     return Measured(evaluation, draws, passes)
+
+
+def _gamma(passes: Passes, name: str, lift: Interval) -> float | None:
+    if passes.setup.propensity_model is None:
+        return None
+    mean = passes.mean(name, metric=passes.setup.goal)
+    sign = passes.scales[mean.metric].orientation.sign
+    return turning_gamma(mean, mean.of(passes.setup.baseline), lift.scaled(sign))
 
 
 def _segments(passes: Passes, name: str) -> list[Segment]:

@@ -16,6 +16,10 @@ from opelint.facts.metric import Metric, MetricResult
 from opelint.measure.passes import Passes
 from opelint.measure.summary import Groups
 
+FITTED_SHARE = 0.1
+"""Of a lift's variance, what an error in estimated propensities is taken to reach. It was chosen on
+the worlds of `benchmarks/estimated.py`."""
+
 
 class Standing:
     """One policy on one metric, before any comparison. Each answer has an element per group."""
@@ -107,12 +111,15 @@ def _lifts(
         # The logger's own weights are 1, whatever the propensities.
         error = mean.error() if other.policy == LOGGER else paired_error(mean, other)
         allowance = unsupported + passes.inexact(error, grouping)
+        if model := passes.setup.propensity_model:
+            # The fit's own error does not average out over the rows that it was not fitted on.
+            variance = mean.table.variance(paired_error(mean, other))
+            allowance += Allowance(variance=FITTED_SHARE * variance * mean.rows / model.fit.rows)
         return lifts(mean, other, scale, allowance, passes.alpha(own.mean.metric, own.tests))
 
-    if (control := passes.control(own.mean.policy, own.mean.metric)) is None:
-        return of(own.mean.metric)
-    if not control.is_suspect:
-        return of(control.metric)
+    control = passes.control(own.mean.policy, own.mean.metric)
+    if not (control and control.is_suspect):
+        return of(passes.lift_metric(own.mean.policy, own.mean.metric))
     return [
         Interval(plain.estimate, min(plain.low, narrow.low), max(plain.high, narrow.high))
         for plain, narrow in zip(of(own.mean.metric), of(control.metric), strict=True)

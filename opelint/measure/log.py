@@ -25,6 +25,7 @@ from opelint.facts.log import LogFacts, MetricFacts, OutcomeSelection, Propensit
 from opelint.facts.metric import Metric
 from opelint.facts.model import ModelFacts
 from opelint.facts.rows import FaultyRows
+from opelint.inputs.lookalikes import like_propensities
 from opelint.measure.compare import Standing
 from opelint.measure.passes import Passes
 from opelint.words import moment, quoted
@@ -38,6 +39,8 @@ def measure_log(passes: Passes) -> LogFacts:
     times, faults = profile.time_span, profile.faults | {"duplicate": passes.duplicates.repeats}
 
     rebuilt = summary.of(LoggerSums)
+    stand_in = setup.loggers or setup.propensity_model or not setup.weighting.averages_one
+    lacks_propensities = not (log.has_propensities or stand_in)
 
     def rows_with(fault: str) -> int:
         return faults.get(fault, FaultyRows()).count
@@ -86,6 +89,9 @@ def measure_log(passes: Passes) -> LogFacts:
         coarseness=coarseness(profile.propensities.sample, profile.cells),
         slates=setup.slates,
         logger=rebuilt.describe(setup.loggers, log) if rebuilt else None,
+        propensity_fit=setup.propensity_model.fit if setup.propensity_model else None,
+        lacks_propensities=lacks_propensities,
+        like_propensities=like_propensities(log) if lacks_propensities else [],
         is_fixed_ranker=not setup.weighting.averages_one,
         selection=_selection(passes, rewards),
         busiest_unit=busiest_unit(profile, setup, passes.logged),

@@ -12,12 +12,14 @@ from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.precision import PropensityErrors, Rounding, propensity_errors
 from opelint.diagnose.propensities import CellExcess, Frequencies
 from opelint.diagnose.rewards import RewardSums
+from opelint.diagnose.sensitivity import EstimatedPropensities
 from opelint.engine.duplicates import Duplicates
 from opelint.engine.local import Engine
 from opelint.engine.periods import Stretch
 from opelint.engine.profile import Profile
 from opelint.estimate.control_variate import LEAK_ALPHA, MAX_AUC, MAX_R2, MIN_R2, ControlVariate
-from opelint.estimate.means import WeightedMean
+from opelint.estimate.doubly_robust import doubly_robust_metric
+from opelint.estimate.means import WEIGHT, WeightedMean
 from opelint.estimate.scale import RewardScale
 from opelint.estimate.sequential import sequential_alpha
 from opelint.estimate.setup import BY_CELL, BY_PROPENSITY, WHOLE, Setup
@@ -126,6 +128,14 @@ class Passes:
         found = self.controls.get(policy) if metric == self.setup.goal else None
         return found if found and found.r2 >= MIN_R2 and not self.leak else None
 
+    def lift_metric(self, policy: str, metric: str) -> str:
+        """The one whose terms give this lift: it may have a model's predictions taken out."""
+        robust = self.mean(policy, metric=doubly_robust_metric(policy))
+        if metric == self.setup.goal and robust.term(WEIGHT) in robust.table.sums:
+            return robust.metric
+        control = self.control(policy, metric)
+        return control.metric if control and not control.is_suspect else metric
+
     @cached_property
     def leak(self) -> Leak | None:
         """Predictions that are suspect for one candidate serve none."""
@@ -172,7 +182,7 @@ def second_pass(
     """One for each weighting. `beside` are the predictions and the logger's distribution."""
     summaries = summarise(engine, log, [*candidates, *beside] if candidates else [], setups, by)
     training = recognise_training(engine, log, profile, candidates)
-    if rebuilt := summaries[0].of(LoggerSums):
+    if rebuilt := summaries[0].of(LoggerSums) or summaries[0].of(EstimatedPropensities):
         profile = replace(profile, propensities=rebuilt.propensities)
     return [
         Passes(log, candidates, profile, duplicates, setup, summary, training)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from opelint.caching import remembered
+from opelint.diagnose.balance import Balance
 from opelint.diagnose.coverage import Coverage
 from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.faulty_rows import FaultyReward, FaultyWeight
@@ -14,6 +15,7 @@ from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.model_quality import ModelErrors
 from opelint.diagnose.propensities import Frequencies
 from opelint.diagnose.rewards import RewardSums
+from opelint.diagnose.sensitivity import EstimatedPropensities, sensitivity_columns
 from opelint.diagnose.support import support_columns
 from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.batch import Batch
@@ -24,6 +26,7 @@ from opelint.engine.periods import Stretch
 from opelint.engine.profile import segment_column
 from opelint.errors import OpelintError
 from opelint.estimate.control_variate import add_control_terms
+from opelint.estimate.doubly_robust import add_doubly_robust_terms
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.model_terms import CorrectionSums, add_model_terms
 from opelint.estimate.rows import MetricRows, Rows, Weighed
@@ -36,8 +39,8 @@ from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 from opelint.policies.joining import Tables, fold_joined
 
-LOG_DIAGNOSTICS = (Frequencies, FaultyReward, ModelErrors, LoggerSums)
-POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight, Exposure)
+LOG_DIAGNOSTICS = (Frequencies, FaultyReward, ModelErrors, LoggerSums, EstimatedPropensities)
+POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight, Exposure, Balance)
 
 Groups = str | Stretch
 """A grouping's name, or some periods as one group."""
@@ -73,6 +76,7 @@ def summarise(
     setup = setups[0]
     extra = segment_column(log, by) | log.metric_columns()
     extra |= {"timestamp": log.column("timestamp")} if setup.periods else {}
+    extra |= {each.alias: each.column(log.table) for each in setup.features}
     extra |= setup.model.columns(log) if setup.model else {}
     step = partial(_summarise, setups=setups)
     joined = fold_joined(
@@ -124,15 +128,18 @@ def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -
             writer.add_mean(UNIFORM_PROBE, inverse, inverse * rows.u)
     for name, own in choices.items():
         policy = Weighed(rows, own)
-        for writer in writers:
+        for metric, writer in zip(values, writers, strict=True):
             writer.add_candidate(policy)
+            if setup.propensity_model:
+                writer.add_sums(name, sensitivity_columns(policy, metric))
         if metrics[0].name != setup.reward.name:
             continue
         writers[0].add_sums(name, dict(support_columns(policy)))
         if setup.periods:
             add_habits(summary.terms[BY_PERIOD], policy)
         if setup.uses_model and name != setup.baseline:
-            add_control_terms(summary.terms, values[0], policy, baseline)
+            add_terms = add_doubly_robust_terms if setup.propensity_model else add_control_terms
+            add_terms(summary.terms, values[0], policy, baseline)
         if setup.uses_model and own.lookup.layout.has_action:
             summary.gathered[CorrectionSums, name] = add_model_terms(summary.terms[WHOLE], policy)
         for diagnostic in POLICY_DIAGNOSTICS:

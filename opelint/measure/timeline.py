@@ -18,6 +18,8 @@ from opelint.facts.time import Period, Timeline
 from opelint.measure.compare import compare
 from opelint.measure.passes import Passes
 
+LOSS_ERRORS = 3
+
 
 def compare_now(
     passes: Passes, policy: str, metric: Metric
@@ -37,17 +39,14 @@ def compare_now(
     history, end = lift_history(by_period, levels, latest, tests), periods.count
     if late := late_rewards(means, lift_rose=history.rose):
         end = max(end - late.periods, 0)
-        by_period = by_period.between(0, end)
-        history = lift_history(by_period, levels, min(latest, end - 1), tests)
+        history = lift_history(by_period.between(0, end), levels, min(latest, end - 1), tests)
     first = history.since or changed
-    scatter = scatter_variance(history, by_period.between(first), logged.rows)
+    scatter = scatter_variance(history, by_period.between(first, end), logged.rows)
     rows = WHOLE if (first, end) == (0, periods.count) else Stretch(first, end)
     (result,) = (
         [whole] if rows == WHOLE and not scatter else compare(passes, policy, metric, rows, scatter)
     )
-    loss = (
-        _newest_loss(passes, policy, metric, Stretch(end, periods.count), result) if late else None
-    )
+    loss = _newest_loss(by_period.between(end), metric, result)
     result = loss or result
     earlier = compare(passes, policy, metric, Stretch(0, first))[0].lift.estimate if first else 0.0
     return replace(result, value=whole.value), Timeline(
@@ -64,18 +63,16 @@ def compare_now(
     )
 
 
-def _newest_loss(
-    passes: Passes, policy: str, metric: Metric, newest: Stretch, result: MetricResult
-) -> MetricResult | None:
-    """The result with room for a clear loss in the rows left out, if they show one.
+def _newest_loss(newest: Series, metric: Metric, result: MetricResult) -> MetricResult | None:
+    """The result with room for a clear loss in the periods left out, if they show one.
 
     The candidate's rewards may be the slower ones, or may have collapsed: the log cannot tell.
     """
-    lately = compare(passes, policy, metric, newest)[0].lift.scaled(metric.direction)
-    gain = result.lift.scaled(metric.direction)
-    if not lately.high < min(0, gain.low):
+    gain, lately = result.lift.scaled(metric.direction), metric.direction * newest.value
+    is_loss = (lately < 0) & (lately + LOSS_ERRORS * np.sqrt(newest.variance) < gain.low)
+    if not is_loss.any():
         return None
-    lift = replace(gain, low=lately.low).scaled(metric.direction)
+    lift = replace(gain, low=float(lately[is_loss].min())).scaled(metric.direction)
     return MetricResult.of(
         metric, result.overlap, result.value, lift, result.expected_events, result.baseline_value
     )
@@ -111,13 +108,11 @@ def _means(passes: Passes, metric: Metric, cycle: int) -> Series:
 
 
 def _lifts(passes: Passes, policy: str, metric: Metric, cycle: int) -> Series:
-    control = passes.control(policy, metric.name)
-    name = control.metric if control and not control.is_suspect else metric.name
-    own, baseline = (passes.mean(each, BY_PERIOD, name) for each in (policy, passes.setup.baseline))
-    observed, distance = (
-        own.table.variance(paired_error(own, baseline)),
-        squared_distance(own, baseline),
+    plain = [passes.mean(each, BY_PERIOD, metric.name) for each in (policy, passes.setup.baseline)]
+    own, baseline = (
+        replace(each, metric=passes.lift_metric(policy, metric.name)) for each in plain
     )
+    observed, distance = own.table.variance(paired_error(own, baseline)), squared_distance(*plain)
     # A period that lacks the rare heavy rows understates its own variance.
     usual = distance * np.nansum(observed * own.rows**2) / np.nansum(distance * own.rows**2)
     sign = passes.scales[metric.name].orientation.sign

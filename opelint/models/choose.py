@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -20,6 +21,9 @@ from opelint.models.training import MEAN, Fitted, ModelSpec
 from opelint.options.check import CheckOptions, ModelOptions
 from opelint.policies.provenance import Fingerprint, recognise_rows, take_fingerprint
 from opelint.words import flag, listing
+
+if TYPE_CHECKING:
+    from opelint.models.propensity import PropensityModel
 
 LINEAR = "logistic"
 NAMES = (MEAN, LINEAR, "boosted")
@@ -47,6 +51,19 @@ class ModelChoice:
         self._train: Log | None = None
         self._source: ModelSpec | FittedModel | None = None
         given = options.reward_model
+        if options.estimate_propensities:
+            others = (
+                "logger",
+                "logger_column",
+                "position_bias",
+                "propensity",
+                "conditional_propensity",
+            )
+            _refuse(options, others, "--estimate-propensities")
+            if not options.features:
+                raise OpelintError(
+                    "--estimate-propensities needs --features: all columns that the logger went by."
+                )
         if not log.has_propensities:
             _refuse(options, ["mrdr"], "a log without propensities")
         if options.predictions is not None:
@@ -66,6 +83,14 @@ class ModelChoice:
             self.tables += tables
             name = self._source.options.reward_model
             self.facts = ModelFacts(name, "not used", chosen=name != MEAN or bool(self._train))
+
+    def fit_logger(self, engine: Engine, log: Log, profile: Profile) -> "PropensityModel | None":
+        if not self._options.estimate_propensities:
+            return None
+        from opelint.models.propensity import fit_propensities
+
+        features = choose_features(log, self._options.features)
+        return fit_propensities(engine, log, profile, features, self._options)
 
     def columns(self, log: Log) -> dict[str, pl.Expr]:
         """The features that the model will read from `log`."""

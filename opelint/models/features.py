@@ -93,7 +93,13 @@ class Encoder:
     scales: Floats
 
     @classmethod
-    def fit(cls, batch: Batch, columns: Sequence[tuple[str, bool]], max_categories: int) -> Self:
+    def fit(
+        cls,
+        batch: Batch,
+        columns: Sequence[tuple[str, bool]],
+        max_categories: int,
+        large: float = LARGE,
+    ) -> Self:
         categories: list[Index | None] = []
         centres, scales = np.zeros(len(columns)), np.ones(len(columns))
         for at, (alias, categorical) in enumerate(columns):
@@ -102,7 +108,7 @@ class Encoder:
             )
             if not categorical:
                 known = batch.numbers(alias)[np.isfinite(batch.numbers(alias))]
-                if np.abs(known).max(initial=0) > LARGE:
+                if np.abs(known).max(initial=0) > large:
                     centres[at], scales[at] = known.mean(), known.std() or 1.0
         return cls([alias for alias, _ in columns], categories, centres, scales)
 

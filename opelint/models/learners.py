@@ -79,7 +79,7 @@ class Linear:
         from sklearn.linear_model import LogisticRegression, Ridge
 
         self.binary, self.sizes = training.binary, list(training.sizes)
-        design = _one_hot(training.matrix, self.sizes)
+        design = one_hot(training.matrix, self.sizes)
         estimator = Ridge(random_state=training.seed)
         if training.binary:
             estimator = LogisticRegression(C=0.5, random_state=training.seed)
@@ -174,7 +174,7 @@ class Boosted:
 LEARNERS: dict[str, type[Learner]] = {"logistic": Linear, "boosted": Boosted}
 
 
-def _one_hot(matrix: Floats, sizes: Sequence[int]) -> Any:
+def one_hot(matrix: Floats, sizes: Sequence[int]) -> Any:
     """A sparse row per case, with a column per number and per category. NaN becomes nothing."""
     widths = np.maximum(np.array(sizes, dtype=np.int32), 1)
     categorical, known = np.array(sizes, dtype=bool), ~np.isnan(matrix)

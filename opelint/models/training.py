@@ -43,6 +43,7 @@ class Fitted:
     """A model of the features alone, whose predictions do not depend on the action."""
     context_auc: float = math.nan
     """How well that one tells the rows with a reward from those without."""
+    features: Sequence[Feature] = ()
 
 
 @dataclass
@@ -101,6 +102,7 @@ class ModelSpec:
             f"{model.description}, {how} {len(sample):,} rows of {log.name}",
             of_context,
             _auc(of_context.scores(sample).logged, sample.reward != 0) if of_context else math.nan,
+            self.features,
         )
 
 

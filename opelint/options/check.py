@@ -160,6 +160,9 @@ class CheckOptions(RuleOptions, ModelOptions, CandidateOptions):
     predictions: Any = option(
         None, "Your own reward predictions, per action.", panel=MODEL, metavar="FILE"
     )
+    estimate_propensities: bool = option(
+        False, "Fit the logger from --features, for a log without propensities.", panel=MODEL
+    )
     mrdr: bool = option(False, "Add MRDR, which fits a model per candidate.", panel=MODEL)
 
     by: str | None = option(

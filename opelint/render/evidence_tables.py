@@ -1,6 +1,6 @@
 """The tables that say how reliable the estimates are. They strike out what is untrusted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from opelint.decide.report import Candidate, Report
 from opelint.estimate.estimators import ESTIMATORS
@@ -9,7 +9,7 @@ from opelint.facts.log import LogFacts
 from opelint.facts.oracle import OracleFacts
 from opelint.render.standing import named
 from opelint.render.tables import Cell, DisplayTable, chance, figures, interval_cell, share_of
-from opelint.words import exact, figure, quoted
+from opelint.words import exact, figure, listing, quoted
 
 STRUCK = "Figures of untrusted candidates are for diagnosis only: decide nothing from them."
 
@@ -73,7 +73,7 @@ def decomposition(policies: Sequence[Candidate]) -> DisplayTable:
 
 def tau_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     curves = [(each, {point.tau: point for point in each.tau_sweep}) for each in policies]
-    return _sweep(report, "Switch-DR as tau grows", "Tau", curves)
+    return _sweep(report, "Switch-DR as tau grows", "Tau", curves, lambda each: each.chosen_tau)
 
 
 def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
@@ -82,7 +82,9 @@ def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTab
         for each in policies
         if len(each.shrinkage_sweep) > 1
     ]
-    return _sweep(report, "DR-os as lambda grows", "Lambda", curves)
+    return _sweep(
+        report, "DR-os as lambda grows", "Lambda", curves, lambda each: each.chosen_shrinkage
+    )
 
 
 def settling(report: Report) -> str:
@@ -145,13 +147,18 @@ def _sweep(
     title: str,
     parameter: str,
     curves: Sequence[tuple[Candidate, Mapping[float, Interval]]],
+    chosen: Callable[[Candidate], float | None],
 ) -> DisplayTable:
     swept = [policy for policy, curve in curves if curve]
     rows = [
         [Cell(exact(at)), *(_estimate(policy, curve[at]) for policy, curve in curves if curve)]
         for at in sorted({at for _, curve in curves for at in curve})
     ]
-    notes = [*_struck_note(swept), report.estimates_note]
+    choices = [
+        f"{exact(at)} for {named(each)}" for each in swept if (at := chosen(each)) is not None
+    ]
+    notes = [f"From the log, SLOPE chooses {listing(choices)}."] * bool(choices)
+    notes += [*_struck_note(swept), report.estimates_note]
     return DisplayTable(title, [parameter, *map(named, swept)], rows, notes)
 
 

@@ -24,6 +24,8 @@ def has_stretch(report: Report) -> bool:
 def lines(report: Report, policies: Sequence[Candidate]) -> Iterator[str]:
     if has_stretch(report):
         yield WHOLE_LOG
+    if fit := report.log.propensity_fit:
+        yield f"The propensities are estimated from the features, on {fit.rows:,} rows."
     if logger := report.log.logger:
         mixture = "the mixture of " * (len(logger.names) > 1)
         yield f"The propensities are those of {mixture}{quoted(logger.names)}."
