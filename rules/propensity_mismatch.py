@@ -24,7 +24,7 @@ from collections.abc import Iterator
 from opelint.facts.candidate import Evaluation
 from opelint.facts.log import LogFacts
 from opelint.lint.phrases import require_rows
-from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
+from opelint.lint.rule import BROKEN_LOG, Evidence, NotRunError, Problem, rule
 from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, quoted
 
@@ -37,6 +37,8 @@ _USUAL_CAUSES = (
 @rule("LOG004", "error", stage="log", caused_by=BROKEN_LOG)
 def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iterator[Problem]:
     require_rows(evidence)
+    if evidence.log.propensity_fit:
+        raise NotRunError("estimated propensities are never exact; LOG017 and OVL008 test them")
     log, cells = evidence.log, evidence.log.cell_evidence
     policies = [
         policy for policy in evidence.policies.values() if policy.table.can_test_propensities

@@ -25,6 +25,8 @@ class PropensityFit:
     taken: float
     expected: float
     """How often those were taken, and should have been."""
+    missed: float
+    """The share of what they take for chance that a more flexible model can predict."""
 
 
 @dataclass(frozen=True)

@@ -30,16 +30,17 @@ from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW
 from opelint.models.features import Encoder, Feature
 from opelint.models.learners import one_hot
+from opelint.models.propensity_checks import assess
 from opelint.options.check import ModelOptions
 
 MAX_ACTIONS = 200
 MIN_ROWS = 200
 MAX_CATEGORIES = 100
 TREE_ROWS, LEAF_ROWS = 20_000, 50
+SPLIT_COST = 8
+"""With the number of actions, about what the best of many splits gains by chance."""
 IMAGINED_ROWS = 5
 """Each leaf is pulled to the whole log's shares by this many."""
-CALIBRATION_BINS = np.geomspace(1e-3, 1, 13)[:-1]
-CALIBRATION_ERRORS = 4
 _FLOOR = 1e-9
 
 
@@ -64,7 +65,7 @@ class _Fold:
         tree = DecisionTreeClassifier(
             criterion="log_loss",
             min_samples_leaf=LEAF_ROWS,
-            min_impurity_decrease=len(shares) / len(action[some]),
+            min_impurity_decrease=2 * (len(shares) + SPLIT_COST) / len(action[some]),
             random_state=seed,
         )
         tree.fit(design[some], action[some], sample_weight=weight[some])
@@ -138,7 +139,8 @@ def fit_propensities(
         logs[:, sample.fold == number] = fold.logs(design[sample.fold == number])
     factors = _blend(logs, shares, action, weight)
     chances = softmax(_logits(factors, logs, shares), axis=1)
-    return PropensityModel(encoder, cells.actions, folds, factors, _assess(chances, action, weight))
+    fit = assess(design, chances, action, weight, sample.fold == 0, options.seed)
+    return PropensityModel(encoder, cells.actions, folds, factors, fit)
 
 
 def _sample(engine: Engine, log: Log, features: Sequence[Feature], share: float) -> Batch:
@@ -176,21 +178,3 @@ def _blend(logs: Floats, shares: Floats, action: Ints, weight: Floats) -> Floats
 
     factors: Floats = minimize(loss, [0.9, 0.1], jac=True, bounds=[(0, 20)] * 2).x
     return factors
-
-
-def _assess(chances: Floats, action: Ints, weight: Floats) -> PropensityFit:
-    """Among all pairs of a row and an action with a like probability, how often it was taken."""
-    bins, size = CALIBRATION_BINS.searchsorted(chances), len(CALIBRATION_BINS) + 1
-    rows, weighted = np.arange(len(action)), chances * weight[:, None]
-    expected = scatter(bins.ravel(), weighted.ravel(), size)
-    error = np.sqrt(scatter(bins.ravel(), (weighted * weight[:, None]).ravel(), size)) + 1
-    taken = scatter(bins[rows, action], weight, size)
-    sure = np.abs(taken - expected) - CALIBRATION_ERRORS * error
-    worst = np.argmax(sure / (expected + 1))
-    return PropensityFit(
-        rows=len(action),
-        median=float(np.median(chances[rows, action])),
-        miscalibration=float(max(sure[worst] / (expected[worst] + 1), 0)),
-        taken=float(taken[worst]),
-        expected=float(expected[worst]),
-    )

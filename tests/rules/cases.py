@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import opelint
-from benchmarks import periods
+from benchmarks import estimated, periods
 from tests.logs import (
     BETTER,
     CLICK_RATE,
@@ -131,10 +131,34 @@ def over_time(world):
     return log, pl.DataFrame({"action": range(periods.ACTIONS), "new": candidate})
 
 
+def unlogged(logger):
+    return estimated.world(0, logger, rows=5_000)[:2]
+
+
+def mislogged():
+    log, candidate = estimated.confounded(0, gamma=1.01)
+    return log.with_columns(propensity=0.5), candidate
+
+
+ESTIMATED = {"estimate_propensities": True, "features": "x*,segment"}
 POOLED = pl.DataFrame({"action": [0, 1, 2], "live": [1.0, 0, 0], "new": [0.0, 0.5, 0.5]})
 POOLING = {"logger_column": "logger"}
 
 CASES = [
+    Case("LOG015", "none", SLATE_LOG.drop("propensity"), RANKING, says="if 'step' holds them"),
+    Case("LOG015", "a logger", SLATE_LOG.drop("propensity"), SCORES, options=SOFTMAX),
+    Case("LOG016", "by rules", *unlogged("rules"), says="above 0.99", options=ESTIMATED),
+    Case("LOG016", "by chance", *unlogged("softmax"), options=ESTIMATED),
+    Case("LOG017", "curved", *unlogged("best curved score"), says="forest", options=ESTIMATED),
+    Case("LOG017", "straight", *unlogged("softmax"), options=ESTIMATED),
+    Case(
+        "OVL008",
+        "the mean propensity",
+        *mislogged(),
+        says="move the mean of",
+        options={"features": "x*"},
+    ),
+    Case("OVL008", "estimated", *unlogged("softmax"), options=ESTIMATED),
     *(
         Case(code, world.__name__, *over_time(world), says=says)
         for code, world, says in (
