@@ -32,8 +32,15 @@ def leaking_feature(evidence: Evidence) -> Iterator[Problem]:
             if leak.too_good
             else f"depend on the logged action, by {figure(leak.imbalance, 2)} standard errors"
         )
+        is_fatal = evidence.log.propensity_fit is not None
+        then = (
+            "and the propensities rest on the same features"
+            if is_fatal
+            else "so the lifts do not use them"
+        )
         yield Problem(
-            f"The model's predictions for the context {sign}, so the lifts do not use them.",
+            f"The model's predictions for the context {sign}, {then}.",
             "Leave out features that describe the shown item or what followed, and disregard DM "
             "and DR until then.",
+            severity="error" if is_fatal else "warning",
         )

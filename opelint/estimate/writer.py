@@ -1,6 +1,7 @@
 """Filling the tables of terms from one batch."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from opelint.estimate.means import (
     WEIGHT_DIFFERENCE,
 )
 from opelint.estimate.rows import MetricRows, Weighed
+from opelint.estimate.setup import BY_PERIOD, WHOLE
 from opelint.estimate.terms import LOGGER, Columns, Term, TermTable
 
 
@@ -37,10 +39,12 @@ class MetricTerms:
         self._tables, self._values, self._rows = tables, values, values.rows
         rows, centres = values.rows, values.setup.centres
         self._baseline_w = baseline.w if baseline else 1.0
+        self._summed = [name for name in tables if name in centres]
+        # The whole log's products and extremes are those of its periods; see `with_whole`.
         self._residuals = {
             name: rows.u * values.above(rows.groupings[name].per_row(centres[name]))
-            for name in tables
-            if name in centres
+            for name in self._summed
+            if not (name == WHOLE and BY_PERIOD in tables)
         }
         self._paired: dict[Term, Floats] = {}
         self._paired |= self.add_mean(LOGGER, rows.batch.ones, rows.u)
@@ -93,7 +97,7 @@ class MetricTerms:
 
     def add_sums(self, policy: str, kinds: Mapping[str, Floats]) -> None:
         """Further terms, of which nothing but the sums is needed."""
-        for name in self._residuals:
+        for name in self._summed:
             self._tables[name].add_sums(self._rows.groupings[name], self._named(policy, kinds))
 
     def _add_extremes(self, name: str, policy: str, kinds: Mapping[str, Floats]) -> None:
@@ -107,7 +111,20 @@ class MetricTerms:
         for term, values in self._named(LOGGER, kinds).items():
             table.add_sums(grouping, {term: values})
             table.add_products(grouping, {term: values}, {})
+            if name == BY_PERIOD:
+                self._tables[WHOLE].add_sums(self._rows.groupings[WHOLE], {term: values})
 
     def _named(self, policy: str, kinds: Mapping[str, Floats]) -> dict[Term, Floats]:
         metric = self._values.setup.name
         return {Term(policy, metric, kind): values for kind, values in kinds.items()}
+
+
+def with_whole(tables: dict[str, TermTable]) -> dict[str, TermTable]:
+    """The finished tables, in which the whole log has taken what it lacks from its periods."""
+    if BY_PERIOD not in tables:
+        return tables
+    whole = tables[WHOLE]
+    return tables | {
+        WHOLE: whole
+        + replace(tables[BY_PERIOD].pooled(slice(None)), definition=whole.definition, sums={})
+    }

@@ -142,6 +142,8 @@ class Passes:
         controls = self.controls.values()
         too_good = self.setup.context_auc > MAX_AUC or any(each.r2 > MAX_R2 for each in controls)
         imbalance = max((each.imbalance for each in controls), default=0.0)
+        if too_good and self.setup.propensity_model:
+            return Leak(too_good, imbalance)
         if controls and (too_good or imbalance > -ndtri(LEAK_ALPHA / 2 / len(controls))):
             return Leak(too_good, imbalance)
         return None

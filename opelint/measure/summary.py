@@ -32,7 +32,7 @@ from opelint.estimate.model_terms import CorrectionSums, add_model_terms
 from opelint.estimate.rows import MetricRows, Rows, Weighed
 from opelint.estimate.setup import BY_PERIOD, WHOLE, MetricSetup, Setup
 from opelint.estimate.terms import LOGGER, UNIFORM_PROBE, TermTable
-from opelint.estimate.writer import MetricTerms
+from opelint.estimate.writer import MetricTerms, with_whole
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.merging import Mergeable
@@ -86,7 +86,7 @@ def summarise(
     if not summaries or summaries[0].mean(LOGGER, log.reward.name).rows.item() != setup.rows:
         raise OpelintError(f"{log.name} changed while it was being read. Check a finished file.")
     return [
-        Summary(each.terms, summaries[0].gathered | each.gathered, joined.audits)
+        Summary(with_whole(each.terms), summaries[0].gathered | each.gathered, joined.audits)
         for each in summaries
     ]
 

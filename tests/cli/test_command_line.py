@@ -74,7 +74,7 @@ def damage(path):
         (lambda path: path.write_bytes(path.read_bytes()[:-100]), "cannot read log.parquet"),
         (damage, "cannot read log.parquet"),
         (lambda path: sound_log(0).write_parquet(path), "no data rows"),
-        (lambda path: sound_log().drop("propensity").write_parquet(path), "--propensity"),
+        (lambda path: sound_log().drop("action").write_parquet(path), "--action"),
     ],
     ids=["missing", "no bytes", "cut off", "damaged", "no rows", "no column"],
 )

@@ -34,7 +34,7 @@ def test_the_lift_covers_where_the_features_hold_all_that_the_logger_knew():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_gamma_stays_under_that_of_a_hidden_confounder_that_makes_the_whole_lift(sign):
     log, table = confounded(0, gamma=1.5, rows=20_000)
-    report = checked(log.with_columns(sign * pl.col("reward").cast(pl.Float64)), table)
+    report = checked(log.with_columns(pl.col("reward").cast(pl.Float64) * sign), table)
     new = report.policies["new"]
     assert new.verdict == ("better" if sign > 0 else "worse")
     assert 1.1 < new.gamma < 1.5
@@ -77,3 +77,12 @@ def test_hillstroms_verdicts_are_those_under_its_true_propensities(data):
 def test_slope_takes_the_smallest_tau_that_agrees_with_all_larger_ones(estimates, tau):
     points = zip(estimates, np.array([0.1, 1, 2]), (1, 10, 100), strict=True)
     assert slope([TauPoint(x, x - half, x + half, at) for x, half, at in points]).tau == tau
+
+
+def test_a_feature_that_repeats_the_reward_leaves_no_verdict():
+    log, table, _ = world(0, rows=3_000)
+    report = checked(log.with_columns(dwell=pl.col("reward") * 9.0), table)
+    assert (finding(report, "EST008").severity, report.policies["new"].verdict) == (
+        "error",
+        "untrusted",
+    )

@@ -37,7 +37,8 @@ def test_without_the_option_the_remedy_names_it():
 def test_the_baseline_is_the_last_days_logger_and_its_own_rows_can_stand_for_it():
     old = sound_log(30_000).with_columns(model=pl.lit("old"))
     live = sound_log(10_000, BETTER, seed=1).with_columns(model=pl.lit("live"))
-    report = opelint.check(with_times(pl.concat([old, live])), uniform=True, logger_column="model")
+    log = with_times(pl.concat([old, live]))
+    report = opelint.check(log, uniform=True, logger_column="model", pool_periods=True)
     assert (report.baseline, report.policies["uniform"].verdict) == ("live", "worse")
     assert report.baseline_value.estimate == pytest.approx(live["reward"].mean())
 

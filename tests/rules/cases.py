@@ -156,6 +156,7 @@ CASES = [
         "the mean propensity",
         *mislogged(),
         says="move the mean of",
+        severity="warning",
         options={"features": "x*"},
     ),
     Case("OVL008", "estimated", *unlogged("softmax"), options=ESTIMATED),
