@@ -28,6 +28,7 @@ from opelint.inputs.loggers import (
 )
 from opelint.inputs.policies import needs_uniform, open_policies
 from opelint.inputs.sources import Source
+from opelint.inputs.table import Table
 from opelint.inputs.trained_until import read_cutoffs
 from opelint.measure.passes import Passes, second_pass
 from opelint.models.choose import BATCH_ROWS, ModelChoice
@@ -36,6 +37,7 @@ from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.output import check_outputs
 from opelint.policies.provenance import with_cutoffs
 from opelint.weighting.choose import require_order, weightings_for
+from opelint.weighting.groups import ActionGroups, Grouped, open_groups
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Study:
     options: CheckOptions
     cutoffs: dict[str, int]
     """By policy, the last time that it is declared to have seen."""
+    groups: ActionGroups | None = None
+    group_tables: Sequence[Table] = ()
 
     @classmethod
     def open(cls, logs: Source, policies: Source, options: CheckOptions) -> "Study":
@@ -64,6 +68,7 @@ class Study:
         require_described(log, loggers, described)
         if (baseline := options.baseline) and baseline not in described:
             candidates.append(by_own_rows(log, baseline, loggers.shares[baseline]))
+        groups, group_tables = open_groups(log, options)
         model = ModelChoice(log, options)
         batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
         oracle = None
@@ -79,6 +84,8 @@ class Study:
             oracle,
             replace(options, batch_rows=batch_rows),
             read_cutoffs(log, candidates, options),
+            groups,
+            group_tables,
         )
         study._check_options()
         return study
@@ -108,6 +115,7 @@ class Study:
     def paths(self) -> list[Path]:
         tables = [self.log.table, *(table.scan.table for table in self.candidates if table.scan)]
         tables += [self.oracle_log.table] if self.oracle_log else []
+        tables += self.group_tables
         return [path for table in (*tables, *self.model.tables) for path in table.paths]
 
     def run(self, engine: Engine) -> tuple[list[Passes], ModelFacts]:
@@ -159,9 +167,12 @@ class Study:
             log.has_propensities,
             options.estimate_propensities or (bool(shares) and options.position_bias is None),
         )
-        weightings = weightings_for(
-            log, profile, slates, [layouts[name] for name in shares], options
-        )
+        loggers = [layouts[name] for name in shares]
+        weightings = weightings_for(log, profile, slates, loggers, options)
+        if self.groups:
+            weightings = (
+                Grouped(self.groups, log, profile.cells, loggers, self.model.facts.chosen),
+            )
         setup = replace(
             Setup.of(log, profile, duplicates, options, weightings[0], fitted, judged),
             baseline=options.baseline or LOGGER,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from opelint.decide.groups import group_advice, group_caveat
 from opelint.decide.report import Candidate
 from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval, Verdict
@@ -118,7 +119,8 @@ class Judge:
         if policy.verdict == "untrusted":
             own = [cause for cause in causes if cause.concerns(policy.name)]
             reason = (None if own else self.baseline_problem()) or _distrust(own)
-            return reason, causes[0].remedy if causes else policy.outlook
+            step = causes[0].remedy if causes else policy.outlook
+            return reason, step + group_advice(evidence, policy)
         reason = change(evidence.log.goal, policy.goal, evidence.baseline)
         goal = policy.timelines.get(evidence.log.goal.name)
         if goal and goal.is_partial:
@@ -138,6 +140,7 @@ class Judge:
             reason += " That assumes that the logger went by the features alone"
             holds = f", and holds unless its odds are off by a factor of {policy.gamma:.2f}"
             reason += holds * (policy.verdict != "inconclusive") + "."
+        reason += group_caveat(policy)
         harmed = [segment.name for segment in policy.segments if segment.verdict == "worse"]
         if harmed and policy.verdict != "worse":
             reason += f" It is worse for {quoted(harmed)}."

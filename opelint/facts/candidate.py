@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from opelint.facts.groups import GroupBias
 from opelint.facts.interval import Bin, Interval, Overlap, Verdict
 from opelint.facts.metric import MetricResult
 from opelint.facts.policy_table import PolicyTableFacts
@@ -125,6 +126,8 @@ class Evaluation:
     """With estimated propensities: by what factor the true odds may differ from the fitted ones
     before its verdict turns."""
     imbalance: Imbalance | None = field(repr=False)
+    groups: GroupBias | None
+    """With `--action-group`: how far that may bias it."""
     chosen_tau: float | None
     chosen_shrinkage: float | None
     """By SLOPE, of those in the sweeps."""

@@ -29,6 +29,7 @@ from opelint.facts.interval import Interval
 from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
 from opelint.measure.compare import Standing, compare
+from opelint.measure.groups import group_bias
 from opelint.measure.passes import Passes
 from opelint.measure.timeline import compare_now, lift_per_period
 from opelint.measure.weightings import applicable, choose_weighting
@@ -116,6 +117,7 @@ def _measure(
         imbalance=balance.worst(setup, mean) if balance else None,
         gamma=_gamma(passes, name, now[goal.name][0].lift),
         shrinkage_sweep=shrinkages,
+        groups=group_bias(passes, name),
         drivers=drivers(
             by_cell,
             by_cell.of(setup.baseline),

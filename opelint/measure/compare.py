@@ -13,6 +13,7 @@ from opelint.estimate.terms import LOGGER
 from opelint.estimate.value import Allowance, values
 from opelint.facts.interval import Interval, Overlap
 from opelint.facts.metric import Metric, MetricResult
+from opelint.measure.groups import group_allowance
 from opelint.measure.passes import Passes
 from opelint.measure.summary import Groups
 
@@ -63,6 +64,7 @@ class Standing:
             )
         if mean.policy != LOGGER and passes.setup.is_automatic:
             allowance += passes.competition(mean.policy, LOGGER, mean.metric)
+        allowance += group_allowance(passes, mean)
         return values(
             mean,
             passes.scales[mean.metric],
@@ -105,6 +107,9 @@ def _lifts(
 
     if passes.setup.is_automatic:
         unsupported += passes.competition(own.mean.policy, baseline.mean.policy, own.mean.metric)
+
+    unsupported += group_allowance(passes, own.mean, of_lift=True)
+    unsupported += group_allowance(passes, baseline.mean, of_lift=True).reversed()
 
     def of(metric: str) -> list[Interval]:
         mean, other = (replace(each.mean, metric=metric) for each in (own, baseline))

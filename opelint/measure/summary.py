@@ -10,6 +10,7 @@ from opelint.diagnose.balance import Balance
 from opelint.diagnose.coverage import Coverage
 from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.faulty_rows import FaultyReward, FaultyWeight
+from opelint.diagnose.groups import WithinGroups, add_group_terms
 from opelint.diagnose.habits import add_habits
 from opelint.diagnose.logger import LoggerSums
 from opelint.diagnose.model_quality import ModelErrors
@@ -38,8 +39,16 @@ from opelint.inputs.log import Log
 from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 from opelint.policies.joining import Tables, fold_joined
+from opelint.weighting.groups import Grouped
 
-LOG_DIAGNOSTICS = (Frequencies, FaultyReward, ModelErrors, LoggerSums, EstimatedPropensities)
+LOG_DIAGNOSTICS = (
+    Frequencies,
+    FaultyReward,
+    ModelErrors,
+    LoggerSums,
+    EstimatedPropensities,
+    WithinGroups,
+)
 POLICY_DIAGNOSTICS = (WeightDistribution, Coverage, FaultyWeight, Exposure, Balance)
 
 Groups = str | Stretch
@@ -130,6 +139,7 @@ def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -
         policy = Weighed(rows, own)
         for metric, writer in zip(values, writers, strict=True):
             writer.add_candidate(policy)
+            add_group_terms(summary.terms, policy, metric)
             if setup.propensity_model:
                 writer.add_sums(name, sensitivity_columns(policy, metric))
         if metrics[0].name != setup.reward.name:
@@ -138,7 +148,9 @@ def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -
         if setup.periods:
             add_habits(summary.terms[BY_PERIOD], policy)
         if setup.uses_model and name != setup.baseline:
-            add_terms = add_doubly_robust_terms if setup.propensity_model else add_control_terms
+            is_offcem = isinstance(setup.weighting, Grouped) and setup.weighting.uses_model
+            is_robust = setup.propensity_model or is_offcem
+            add_terms = add_doubly_robust_terms if is_robust else add_control_terms
             add_terms(summary.terms, values[0], policy, baseline)
         if setup.uses_model and own.lookup.layout.has_action:
             summary.gathered[CorrectionSums, name] = add_model_terms(summary.terms[WHOLE], policy)

@@ -45,6 +45,9 @@ class ModelChoice:
     """The model that the options ask for, with its inputs opened and checked."""
 
     def __init__(self, log: Log, options: CheckOptions) -> None:
+        if options.action_group and not _learns(options):
+            # The table of actions then serves only for their groups.
+            options = replace(options, action_features=None)
         self._options = options
         self.tables: list[Table] = []
         self.predictions: KeyedTable | None = None
@@ -120,6 +123,13 @@ class ModelChoice:
             )
         caveat = ", which are assumed not to be in this log" * (shares_rows is None)
         return replace(source.fitted, description=source.fitted.description + caveat)
+
+
+def _learns(options: CheckOptions) -> bool:
+    given = options.reward_model
+    if options.predictions is not None or isinstance(given, FittedModel):
+        return False
+    return str(given).lower() != MEAN if given else bool(options.features)
 
 
 def open_spec(log: Log, options: ModelOptions) -> tuple[ModelSpec, list[Table]]:

@@ -67,6 +67,24 @@ def choose_features(log: Log, patterns: Sequence[str]) -> list[Feature]:
     return typed_features(table, list(dict.fromkeys(chosen)))
 
 
+def spread_lists(table: Table, names: Sequence[str]) -> tuple[Table, list[str]]:
+    """With a column for each element of a list column, such as an embedding."""
+    elements: dict[str, pl.Expr] = {}
+    lists = [name for name in names if table.schema[name] in (pl.List, pl.Array)]
+    for name in lists:
+        column = named(name).arr.to_list() if table.schema[name] == pl.Array else named(name)
+        with table.reading():
+            lengths = pl.concat(table.select([name])).select(column.list.len()).collect()
+        sizes = lengths.to_series().drop_nulls().unique().sort()
+        if len(sizes) > 1:
+            raise OpelintError(
+                f"{table.name}: the lists in column '{name}' have from {sizes[0]:,} to "
+                f"{sizes[-1]:,} elements. Make them equally long."
+            )
+        elements |= {f"{name}[{at}]": column.list.get(at) for at in range(max(sizes, default=0))}
+    return table.with_columns(elements), [*(name for name in names if name not in lists), *elements]
+
+
 def typed_features(table: Table, names: Sequence[str], min_share: float = 0.9) -> list[Feature]:
     """A text column is numeric if at least `min_share` of its first values are."""
     if len(names) > MAX_FEATURES:

@@ -21,7 +21,7 @@ from opelint.inputs.keyed import action_column
 from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
 from opelint.inputs.table import Table, named
-from opelint.models.features import Encoder, Feature, typed_features
+from opelint.models.features import Encoder, Feature, spread_lists, typed_features
 from opelint.models.learners import LEARNERS, Learner, TrainingSet
 from opelint.options.check import ModelOptions
 from opelint.policies.expectation import Scores
@@ -43,6 +43,7 @@ class Catalogue:
                 f"{table.name} has no action column, which --action-features needs. Add one."
             )
         names = [name for name in table.schema if name != action and not is_index(name)]
+        table, names = spread_lists(table, names)
         features = typed_features(table, names, min_share=0.6)
         columns = {feature.alias: feature.column(table) for feature in features}
         batch = Batch(Scan(table, {"action": named(action)} | columns).collect())

@@ -129,6 +129,12 @@ class CandidateOptions(TimeOptions, QuestionOptions):
     position_bias: Any = option(
         None, "The chance that each position is seen.", panel=SLATES, metavar="1,0.6,0.3"
     )
+    action_group: str | None = option(
+        None,
+        "Weigh by this column of --action-features instead of by action.",
+        panel=CANDIDATES,
+        metavar="COLUMN",
+    )
     key: Sequence[str] = option(
         (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
     )

@@ -11,7 +11,7 @@ from opelint.engine.batch import Batch
 from opelint.engine.events import Events, Slots, events_of
 from opelint.inputs.implied import BUILT_IN
 from opelint.inputs.scan import ROW
-from opelint.policies.expectation import Scores
+from opelint.policies.expectation import ActionLists, Scores
 from opelint.policies.lookup import Lookup
 
 _Expectations = dict[Scores, tuple[Floats, Ints]]
@@ -104,6 +104,11 @@ class Choices:
     def state(self) -> Ints:
         """Rows in one state have the same probabilities."""
         return self.context
+
+    @property
+    def listed(self) -> tuple[ActionLists, int]:
+        """Each state's actions, and which row of their probabilities is this policy's."""
+        return self.lookup.action_lists, self.index
 
     def at(self, located: Located) -> "Choices":
         return Choices(located, self.index, self._repeats)

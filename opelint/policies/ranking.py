@@ -124,6 +124,10 @@ class RankedChoices(Choices):
         entries = self.lookup.entry_of(self.context.take(rows), actions)
         return self._of_entries(self.state.take(rows), entries)
 
+    @property
+    def listed(self) -> tuple[ActionLists, int]:
+        return self._marginals.action_lists, 0
+
     def _of_entries(self, state: Ints, entry: Ints) -> Floats:
         at = self._marginals.starts.take(state) + self._lists.column.take(entry)
         return self._marginals.values.take(np.where(entry == ABSENT, ABSENT, at))

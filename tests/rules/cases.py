@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import opelint
-from benchmarks import periods
+from benchmarks import groups, periods
 from tests.logs import (
     BETTER,
     CLICK_RATE,
@@ -646,6 +646,13 @@ CASES = [
         ),
         says="'2'",
         options={"by": "shop"},
+    ),
+    *(
+        Case("OVL009", about, *world[:2], says=says, options=world.options)
+        for about, world, says in (
+            ("unlike actions", groups.world(0, spread=0.5), "biases its value"),
+            ("alike actions", groups.world(0), None),
+        )
     ),
     Case("DEC003", "no harm", LOG.with_columns(shop=NUMBER % 2), options={"by": "shop"}),
 ]

@@ -1,0 +1,34 @@
+"""What a verdict says about groups of actions."""
+
+from opelint.facts.candidate import Evaluation
+from opelint.facts.groups import LARGE_CATALOGUE
+from opelint.lint.rule import Evidence
+from opelint.words import count, figure
+
+
+def group_caveat(policy: Evaluation) -> str:
+    if (found := policy.groups) is None:
+        return ""
+    actions = f"actions with the same '{found.column}'"
+    claim = f"the model knows how {actions} differ" if found.with_model else f"{actions} earn alike"
+    return (
+        f" That assumes that {claim}. The log puts the bias between {figure(found.bias.low, 2)} "
+        f"and {figure(found.bias.high, 2)}; the interval allows for {figure(found.allowed, 2)}."
+    )
+
+
+def group_advice(evidence: Evidence, policy: Evaluation) -> str:
+    """Only where the weights are what is thin: no grouping adds rewards, users or support."""
+    log = evidence.log
+    if (
+        policy.groups
+        or policy.overlap != "weak"
+        or log.actions < LARGE_CATALOGUE
+        or policy.weights.ess > log.used_rows / 50
+        or (policy.missing_support and policy.support_is_exact)
+    ):
+        return ""
+    return (
+        f" The log has {count(log.actions, 'action')}: if similar ones earn alike, weigh by "
+        "their category with --action-group."
+    )

@@ -1,0 +1,46 @@
+"""The bias of weighing by group, as an allowance and as a fact."""
+
+import numpy as np
+
+from opelint.caching import remembered
+from opelint.diagnose.groups import Shortfall, WithinGroups
+from opelint.estimate.means import WeightedMean
+from opelint.estimate.terms import LOGGER
+from opelint.estimate.value import Allowance
+from opelint.facts.groups import GroupBias, GroupTest
+from opelint.facts.interval import Interval
+from opelint.measure.passes import Passes
+from opelint.weighting.groups import Grouped
+
+
+def group_allowance(passes: Passes, mean: WeightedMean, of_lift: bool = False) -> Allowance:
+    """A value is always weighed without the reward model; a lift may use it."""
+    if mean.policy == LOGGER or not isinstance(weighting := passes.setup.weighting, Grouped):
+        return Allowance()
+    shortfall = Shortfall(mean, of_lift and _uses_model(passes, weighting, mean.metric))
+    return shortfall.allowance(remembered(passes, _test, (weighting,)).actions_differ)
+
+
+def group_bias(passes: Passes, policy: str) -> GroupBias | None:
+    if not isinstance(weighting := passes.setup.weighting, Grouped):
+        return None
+    mean = passes.mean(policy, metric=passes.setup.goal)
+    with_model = _uses_model(passes, weighting, mean.metric)
+    found, allowance = Shortfall(mean, with_model), group_allowance(passes, mean, of_lift=True)
+    missed = Interval(found.estimate.item(), found.low.item(), found.high.item())
+    return GroupBias(
+        weighting.groups.column,
+        with_model,
+        missed.scaled(-passes.scales[mean.metric].orientation.sign),
+        found.z.item(),
+        np.maximum(allowance.below, allowance.above).item(),
+        remembered(passes, _test, (weighting,)),
+    )
+
+
+def _uses_model(passes: Passes, weighting: Grouped, metric: str) -> bool:
+    return weighting.uses_model and passes.setup.uses_model and metric == passes.setup.goal
+
+
+def _test(passes: Passes, weighting: Grouped) -> GroupTest:
+    return passes.summary.of(WithinGroups).test(weighting, passes.logged)
