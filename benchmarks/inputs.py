@@ -236,6 +236,18 @@ def ranker_scores(impressions):
     return chunked(f"scores-{impressions}", impressions * CHUNK // BLOCK, scores_chunk)
 
 
+def catalogue_files(size):
+    """A log, its policies and its catalogue, with as many actions as rows."""
+    from benchmarks import groups
+
+    made, paths = groups.world(0, actions=size, rows=size), []
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for at, frame in enumerate((made.log, made.table, made.options["action_features"])):
+        paths.append(FOLDER / f"catalogue-{size}-{at}.parquet")
+        frame.write_parquet(paths[-1])
+    return paths
+
+
 def policies(count=6, actions=80, text=False):
     """The long form, keyed by position."""
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.inputs import (
     WAREHOUSE_POLICIES,
+    catalogue_files,
     choices,
     log,
     policies,
@@ -71,6 +72,13 @@ def rankers():
     files = ranked_log(MILLION), ranker_scores(MILLION)
     ours = measure(OPELINT, "check", *files, "--logger=live", "--choose=live=softmax:1", repeats=3)
     return within(1.5e9, *slower(ours, rival(sys.executable, "bare_join", *files, "action"), 8))
+
+
+def grouped():
+    *files, catalogue = catalogue_files(MILLION)
+    plain = OPELINT, "check", *files, "--logger=live"
+    ours = measure(*plain, "--action-features", catalogue, "--action-group=category", repeats=3)
+    return within(1.5e9, *slower(ours, measure(*plain, repeats=3), 10))
 
 
 def warehouse():
@@ -139,6 +147,7 @@ def comparisons(python):
     yield "10 million rows, a per-event policy", "the bare join", per_event
     yield "1 million impressions of 5 slots, 20 scored items each", "the bare join", rankers
     yield "1 million rows, logistic on 20 features", "`predict_proba` per action", logistic
+    yield "1 million rows and actions, grouped", "our check by action", grouped
 
 
 def main():

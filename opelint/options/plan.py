@@ -20,6 +20,9 @@ class PlanOptions(RuleOptions, CandidateOptions):
         None, "The size of the next log; by default, that of this one.", low=1, high=10**15
     )
     days: float | None = option(None, "Or its length, at this log's rate.", low=0.001, high=36_500)
+    action_features: Any = option(
+        None, "A table with a row per action, for --action-group.", metavar="FILE"
+    )
     output_format: Literal["text", "json"] = option("text", "What goes to standard output.")
 
     def relative_lift(self) -> float:

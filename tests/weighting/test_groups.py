@@ -49,7 +49,8 @@ def test_a_change_within_groups_gets_no_narrow_interval():
     of = world(2, actions=5_000, spread=0.05, tilt=0)
     lift = check(of).lift
     assert lift.covers(of.lift)
-    assert lift.width > 0.01
+    by_action = check(of, action_group=None, action_features=None).lift
+    assert lift.width > 0.8 * by_action.width
 
 
 def test_metrics_segments_baselines_and_plans():
