@@ -33,6 +33,8 @@ def plan(logs: Source, policies: Source = None, **options: Any) -> Plan:
     if parsed.rows and parsed.days:
         raise OpelintError("give --rows or --days, not both.")
     shared = {name: getattr(parsed, name) for name in shared_with_check(PlanOptions)}
+    if parsed.action_group:
+        shared["action_features"] = parsed.action_features
     # Plans rest on the value and the lift, which needs no resamples.
     checking = CheckOptions(**shared, resamples=MIN_RESAMPLES)
     examined = examine(logs, policies, checking)

@@ -120,6 +120,6 @@ class WithinGroups(Mergeable):
         between += ratio(total(self.sums * ~alone) ** 2, rest)
         variance = ratio(self.squares - of_mean, rows)
         varies = variance > 1e-12 * logged.logged_variance.item()
-        degrees = int((total(alone * 1.0) + (rest > 0) - 1)[varies].sum())
+        degrees = int((total(alone.astype(float)) + (rest > 0) - 1)[varies].sum())
         chi2 = float(ratio(between, variance)[varies].sum() / logged.design_effect.item())
         return GroupTest(chi2, degrees, float(chdtrc(degrees, max(chi2, 0))) if degrees else 1.0)
