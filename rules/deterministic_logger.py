@@ -25,6 +25,8 @@ def deterministic_logger(evidence: Evidence, *, max_share: float = 0.02) -> Iter
     log = evidence.log
     if log.is_fixed_ranker:
         raise NotRunError("a position bias stands in for exploration")
+    if log.has_amounts:
+        raise NotRunError("the propensities are densities")
     if log.lacks_propensities or log.propensity_fit:
         raise NotRunError("the log has no propensities of its own")
     certain = sum(bar.rows for bar in log.propensities.histogram if bar.low == 1)

@@ -23,7 +23,7 @@ Sachdeva, Su and Joachims, Off-policy Bandits with Deficient Support, 2020.
 from collections.abc import Iterator
 
 from opelint.facts.candidate import Evaluation
-from opelint.lint.phrases import require_rows
+from opelint.lint.phrases import USE_BANDWIDTH, require_rows
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, listing, percent
@@ -57,6 +57,10 @@ def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]
     if log.is_fixed_ranker:
         message = f"{share} of its exposure goes to items that the log does not show in that event."
         remedy = "Let it order only the items that were shown, or let the logger explore."
+    elif log.may_need_bandwidth:
+        remedy = USE_BANDWIDTH
+    elif log.has_amounts:
+        remedy = "Keep it to the amounts that the logger takes in each context, or explore others."
     elif PROPENSITY_TOLERANCE * log.used_rows < certain < log.used_rows and not log.logger:
         remedy = (
             "If the rows with a propensity of 1 are production's and the rest a random bucket, "

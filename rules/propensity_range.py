@@ -3,7 +3,7 @@
 ## What it checks
 Every propensity must be a number above 0 and at most 1. Rows with any other value are left out of
 the estimates. The message says when the values look like percentages, log-probabilities or
-densities.
+densities. With `--bandwidth` they are densities, and need only be above 0.
 
 ## Why it matters
 Each row is weighted by 1/propensity. The rows with a broken propensity are rarely a random part of
@@ -16,7 +16,7 @@ Log the probability with which the logger chose that action at that position, at
 from collections.abc import Iterator
 
 from opelint.facts.log import LogFacts
-from opelint.lint.phrases import SWEEPING, first_rows, share_of_log
+from opelint.lint.phrases import SWEEPING, USE_BANDWIDTH, first_rows, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
 
 
@@ -24,8 +24,9 @@ from opelint.lint.rule import Evidence, Problem, rule
 def propensity_range(evidence: Evidence) -> Iterator[Problem]:
     log = evidence.log
     if bad := log.faults.get("propensity"):
+        wrong = "no density above 0" if log.has_amounts else "outside (0, 1]"
         yield Problem(
-            f"Column '{log.columns['propensity']}' of {log.source} is missing or outside (0, 1] "
+            f"Column '{log.columns['propensity']}' of {log.source} is missing or {wrong} "
             f"in {share_of_log(evidence, bad)}: {first_rows(bad)}. They are left out.",
             _remedy(log, bad.count / log.rows),
             bad.rows,
@@ -41,6 +42,8 @@ def _remedy(log: LogFacts, share: float) -> str:
         return "The propensities look like log-probabilities: take their exponential."
     if span.low == span.high == 0:
         return "A shown action cannot have probability 0: save propensities without rounding."
+    if log.may_need_bandwidth and span.high > 1:
+        return USE_BANDWIDTH
     if span.low >= 0 and span.high <= 100 and share > SWEEPING:
         return (
             "The propensities look like percentages: divide them by 100. If they are scores or "

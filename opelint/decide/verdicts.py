@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from opelint.decide.report import Candidate
+from opelint.facts.blur import Blur
 from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval, Verdict
 from opelint.facts.metric import MetricResult, beside_goal
@@ -138,6 +139,8 @@ class Judge:
             reason += " That assumes that the logger went by the features alone"
             holds = f", and holds unless its odds are off by a factor of {policy.gamma:.2f}"
             reason += holds * (policy.verdict != "inconclusive") + "."
+        if policy.blur:
+            reason += f" {_blurred(policy.blur)}"
         harmed = [segment.name for segment in policy.segments if segment.verdict == "worse"]
         if harmed and policy.verdict != "worse":
             reason += f" It is worse for {quoted(harmed)}."
@@ -153,6 +156,13 @@ def summaries(findings: Sequence[Finding]) -> str:
     """Each rule's plain summary, with its code."""
     codes = dict.fromkeys(finding.code for finding in findings)
     return " ".join(f"{all_rules()[code].summary.removesuffix('.')} ({code})." for code in codes)
+
+
+def _blurred(blur: Blur) -> str:
+    holds = f"holds for bandwidths from {blur.holds_from:g} to {blur.holds_to:g}"
+    if blur.holds_from == blur.holds_to:
+        holds = "holds at neither half nor twice that bandwidth"
+    return f"That is for its choices blurred by up to ±{blur.bandwidth:g}, and the verdict {holds}."
 
 
 def _why(timeline: Timeline) -> str:

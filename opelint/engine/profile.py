@@ -18,6 +18,7 @@ from opelint.engine.outcomes import SEGMENT, MetricColumns, MetricProfile
 from opelint.engine.sketches import Distinct, Tally, stacked
 from opelint.errors import OpelintError
 from opelint.facts.rows import FaultyRows, Span
+from opelint.inputs.amounts import AMOUNT
 from opelint.inputs.columns import REQUIRED, require
 from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING
@@ -66,6 +67,7 @@ class Profile(Mergeable):
     """By name, with the reward first."""
     row_weight_span: Span
     time_span: Span
+    amount_span: Span
     propensities: PropensityProfile
     units: Distinct
     cell_tally: Tally
@@ -171,6 +173,7 @@ def _profile(
             for name, columns in metrics.items()
         },
         time_span=_time_span(batch),
+        amount_span=Span.of(batch.numbers(AMOUNT)) if batch.has(AMOUNT) else Span(),
         propensities=PropensityProfile.of(batch, size),
         row_weight_span=Span.of(weights),
         units=Distinct.of(batch.unit, BUCKETS + 1),

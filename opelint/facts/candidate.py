@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from opelint.facts.blur import Blur
 from opelint.facts.interval import Bin, Interval, Overlap, Verdict
 from opelint.facts.metric import MetricResult
 from opelint.facts.policy_table import PolicyTableFacts
@@ -124,6 +125,8 @@ class Evaluation:
     gamma: float | None
     """With estimated propensities: by what factor the true odds may differ from the fitted ones
     before its verdict turns."""
+    blur: Blur | None
+    """With --bandwidth."""
     imbalance: Imbalance | None = field(repr=False)
     chosen_tau: float | None
     chosen_shrinkage: float | None

@@ -220,6 +220,9 @@ class LogFacts:
     """Whether it has none, and nothing stands in for them."""
     like_propensities: list[str] = field(repr=False)
     """If so, the columns whose values could be them."""
+    has_amounts: bool = field(repr=False)
+    may_need_bandwidth: bool = field(repr=False)
+    """Whether its actions look like amounts, though they were read as ids."""
     is_fixed_ranker: bool = field(repr=False)
     """Whether a position bias stands in for exploration."""
     busiest_unit: BusiestUnit | None = field(repr=False)

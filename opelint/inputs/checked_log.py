@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from opelint.inputs.amounts import require_densities
 from opelint.inputs.log import Log, with_roles, without_propensities
 from opelint.inputs.metrics import with_further_metrics
 from opelint.inputs.outcome_table import open_outcomes
@@ -21,6 +22,10 @@ def open_checked_log(source: Source, options: CheckOptions) -> tuple[Log, CheckO
     log = with_roles(
         stored, options, needs_propensities=False, awaited=outcomes.metrics if outcomes else ()
     )
+    if options.bandwidth is not None:
+        require_densities(log.table, log.roles, log.has_propensities, options)
+        note = "With --bandwidth, counts of actions and propensities show one action, at 1."
+        log = replace(log, has_amounts=True, notes=(*log.notes, note))
     log = without_propensities(log) if options.estimate_propensities else log
     log = replace(log, metrics=with_further_metrics(log.goal, log.table, options))
     if wanted := read_range(log, options):

@@ -58,6 +58,8 @@ class Layout:
     """For each name, if the numbers are scores."""
     has_conditional: bool = False
     """Whether it also gives each probability given the logged slots above."""
+    has_amounts: bool = False
+    """Whether each entry has the number that it chooses, such as a price."""
     own_share: float | None = None
     """For a logger that is known only by its own rows: their share of the log."""
 

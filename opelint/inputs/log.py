@@ -8,6 +8,7 @@ import polars as pl
 from opelint.errors import OpelintError
 from opelint.facts.metric import Metric
 from opelint.facts.rows import FaultyRows
+from opelint.inputs.amounts import AMOUNT, DENSITY, stand_in
 from opelint.inputs.columns import check_shapes, find_roles, in_order, plain, require_roles
 from opelint.inputs.impressions import as_slots, impression_roles
 from opelint.inputs.loose_names import with_loose_propensity, with_loose_roles
@@ -50,6 +51,8 @@ class Log:
     """If rows were left out for their time, how to find the others in the files."""
     outcome_keys: tuple[str, ...] = ()
     """The columns on which a table of outcomes was joined."""
+    has_amounts: bool = False
+    """Whether its actions are numbers, and its propensities densities."""
 
     @property
     def name(self) -> str:
@@ -128,10 +131,16 @@ class Log:
     def scan(self, roles: Iterable[str] = (), extra: Mapping[str, pl.Expr] | None = None) -> Scan:
         """The roles that every pass needs and the further `roles` that the log has, by role."""
         wanted = [role for role in (*_CORE, *roles) if role in self.roles]
-        return Scan(self.table, {role: self.column(role) for role in wanted} | dict(extra or {}))
+        columns = {role: self.column(role) for role in wanted}
+        if self.has_amounts:
+            columns[AMOUNT] = self.table.number(self.roles["action"])
+            columns[DENSITY] = self.table.number(self.roles["propensity"])
+        return Scan(self.table, columns | dict(extra or {}))
 
     def column(self, role: str) -> pl.Expr:
         name = self.roles[role]
+        if self.has_amounts and (other := stand_in(self.table, self.roles, role)) is not None:
+            return other
         if role in _NUMBERS:
             return self.table.number(name)
         return self.table.time(name) if role == "timestamp" else named(name)
@@ -161,7 +170,8 @@ def with_roles(
     """`awaited` are metrics that another table will fill. Until then they hold 0."""
     table = stored.with_columns(dict.fromkeys(awaited, pl.lit(0.0)))
     goal, metrics = named_metrics(table, options)
-    table, propensity = with_constant(table, options.propensity)
+    is_density = getattr(options, "bandwidth", None) is not None
+    table, propensity = with_constant(table, options.propensity, is_density)
     given = replace(options, reward=goal.column if goal else None, propensity=propensity)
     others = _named_columns(table, options)
     roles = with_loose_propensity(table, find_roles(table, given), [*metrics, *others])

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from opelint.errors import OpelintError, suggest
+from opelint.inputs.amounts import AMOUNT, one_action
 from opelint.inputs.choose import ChoiceSpec, parse_choose
 from opelint.inputs.columns import ROLES, numeric_columns, plain, recognise
 from opelint.inputs.implied import LOGGED_ONLY, UNIFORM, from_log_columns
@@ -86,6 +87,8 @@ def open_policies(
         policies.append(from_log_columns(log, options.policy_column))
     names = [name for table in policies for name in table.layout.names]
     names += [UNIFORM] * needs_uniform(policies, options, loggers)
+    if log.has_amounts and needs_uniform(policies, options, loggers):
+        raise OpelintError(f"--bandwidth cannot be used with the built-in policy '{UNIFORM}'.")
     _check_names(names)
     if options.baseline not in (None, *names, *loggers):
         raise OpelintError(
@@ -173,6 +176,14 @@ def _policy_table(
         columns[value(0)] = table.number(probability) if probability else pl.lit(1.0)
     if action:
         columns[ACTION] = named(action)
+    if log.has_amounts:
+        if wide or probability or not action:
+            raise OpelintError(
+                f"{table.name}: with --bandwidth, a policy gives one number per key, in a column "
+                f"'{log.roles['action']}', and no probabilities or scores. Its columns are "
+                f"{quoted(table.schema, most=12)}."
+            )
+        columns |= {ACTION: one_action(table.number(action)), AMOUNT: table.number(action)}
     if policy:
         columns[POLICY] = _policy_name(policy).cast(pl.Enum(names), strict=False).to_physical()
     form, specs = (
@@ -195,6 +206,7 @@ def _policy_table(
         has_action=action is not None,
         choose=choose if form == "scores" else (),
         has_conditional=conditional is not None,
+        has_amounts=log.has_amounts,
         ignored=tuple(name for name in join.unused if name not in (*names, TRAINED_ON)),
     )
     if action is None and not (layout.per_event and (wide or probability) and not holds_scores):

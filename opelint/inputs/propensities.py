@@ -19,7 +19,9 @@ def has_stand_in(options: LogOptions) -> bool:
     return any(getattr(options, name, None) is not None for name in _STAND_INS)
 
 
-def with_constant(table: Table, given: object) -> tuple[Table, str | None]:
+def with_constant(
+    table: Table, given: object, is_density: bool = False
+) -> tuple[Table, str | None]:
     """The column that --propensity names. A constant becomes one, named as it was typed."""
     if given is None:
         return table, None
@@ -28,7 +30,7 @@ def with_constant(table: Table, given: object) -> tuple[Table, str | None]:
     name = str(given)
     if name in table.schema or (constant := _constant(name)) is None:
         return table, name
-    if not 0 < constant <= 1:
+    if constant <= 0 or not (is_density or constant <= 1):
         raise OpelintError(
             f"--propensity {name} is no column of {table.name}, and a constant must be above 0 "
             "and at most 1. For a choice among 50 actions, give 1/50."

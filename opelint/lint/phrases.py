@@ -11,6 +11,10 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, Severity
 from opelint.words import baseline_name, count, figure, listing, percent
 
 NEGLIGIBLE = 0.001
+USE_BANDWIDTH = (
+    "The actions look like amounts, such as prices, and the propensities like densities: give "
+    "--bandwidth, in the actions' unit."
+)
 SWEEPING = 0.1
 
 

@@ -28,6 +28,7 @@ from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval
 from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
+from opelint.measure.blur import measure_blur
 from opelint.measure.compare import Standing, compare
 from opelint.measure.passes import Passes
 from opelint.measure.timeline import compare_now, lift_per_period
@@ -83,7 +84,8 @@ def _measure(
     goal, table, mean = passes.log.goal, passes.table_facts[name], passes.mean(name)
     audit, by_cell = summary.audits[name], passes.mean(name, BY_CELL, goal.name)
     standing = Standing(passes, name, goal, WHOLE)
-    with_model = setup.uses_model and not table.logged_only
+    # A reward model does not see amounts, so it can narrow their lift but not predict it.
+    with_model = setup.uses_model and not (table.logged_only or layout.has_amounts)
     corrections = summary.of(CorrectionSums, name) if with_model else None
     draws = estimates.draws(with_model)
     unbiased = [estimator for estimator in ("ips", "snips", "dr") if estimator in draws]
@@ -115,8 +117,11 @@ def _measure(
         chosen_shrinkage=shrinkage.shrinkage if shrinkage else None,
         imbalance=balance.worst(setup, mean) if balance else None,
         gamma=_gamma(passes, name, now[goal.name][0].lift),
+        blur=measure_blur(passes, others, name),
         shrinkage_sweep=shrinkages,
-        drivers=drivers(
+        drivers=[]
+        if layout.has_amounts
+        else drivers(
             by_cell,
             by_cell.of(setup.baseline),
             mean.metric,

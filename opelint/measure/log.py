@@ -25,6 +25,7 @@ from opelint.facts.log import LogFacts, MetricFacts, OutcomeSelection, Propensit
 from opelint.facts.metric import Metric
 from opelint.facts.model import ModelFacts
 from opelint.facts.rows import FaultyRows
+from opelint.inputs.amounts import look_like_amounts
 from opelint.inputs.lookalikes import like_propensities
 from opelint.measure.compare import Standing
 from opelint.measure.passes import Passes
@@ -92,6 +93,9 @@ def measure_log(passes: Passes) -> LogFacts:
         propensity_fit=setup.propensity_model.fit if setup.propensity_model else None,
         lacks_propensities=lacks_propensities,
         like_propensities=like_propensities(log) if lacks_propensities else [],
+        has_amounts=log.has_amounts,
+        may_need_bandwidth=not log.has_amounts
+        and look_like_amounts(log.table, log.roles["action"]),
         is_fixed_ranker=not setup.weighting.averages_one,
         selection=_selection(passes, rewards),
         busiest_unit=busiest_unit(profile, setup, passes.logged),

@@ -39,7 +39,7 @@ def applicable(all_passes: Sequence[Passes], name: str) -> list[Passes]:
 
 def choose_weighting(found: Sequence[Passes], name: str) -> Passes:
     """The one that assumes least and has the overlap, unless one that assumes less refutes it."""
-    if len(found) == 1:
+    if len(found) == 1 or found[0].log.has_amounts:
         return found[0]
     results = [compare(each, name, each.log.goal)[0] for each in found]
     usable = [

@@ -129,6 +129,13 @@ class CandidateOptions(TimeOptions, QuestionOptions):
     position_bias: Any = option(
         None, "The chance that each position is seen.", panel=SLATES, metavar="1,0.6,0.3"
     )
+    bandwidth: float | None = option(
+        None,
+        "For actions such as prices, with densities: blur each choice by up to this much.",
+        panel=CANDIDATES,
+        low=1e-9,
+        high=1e15,
+    )
     key: Sequence[str] = option(
         (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
     )

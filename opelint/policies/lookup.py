@@ -7,6 +7,7 @@ from opelint.caching import cached
 from opelint.engine.batch import Batch
 from opelint.engine.index import ABSENT, Index, pair
 from opelint.errors import OpelintError
+from opelint.inputs.amounts import AMOUNT
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import MISSING
 from opelint.inputs.keyed import CONDITIONAL
@@ -31,6 +32,10 @@ class Lookup:
                 conditionals[own.entry] = np.nan_to_num(own.frame[CONDITIONAL].to_numpy()).clip(
                     0, 1
                 )
+        self.amounts = np.zeros_like(self.values) if layout.has_amounts else None
+        if self.amounts is not None:
+            for amounts, own in zip(self.amounts, rows.by_name, strict=True):
+                amounts[own.entry] = np.nan_to_num(own.frame[AMOUNT].to_numpy())
         for values, covers, own in zip(self.values, self.covers, rows.by_name, strict=True):
             values[own.entry], covers[own.context] = own.values, True
             if layout.role == "predictions":

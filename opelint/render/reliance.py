@@ -48,4 +48,6 @@ def _weighting(policy: Candidate) -> str:
         if not math.isnan(lift.low)
     ]
     text = f"The slates of '{policy.name}' are weighed as '{policy.weighting}'"
+    if policy.blur:
+        text = f"'{policy.name}' is weighed as '{policy.weighting}'"
     return text + f"; its lift would be {listing(others)}" * bool(others) + "."

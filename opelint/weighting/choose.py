@@ -17,6 +17,7 @@ from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.weighting.additive import Additive
 from opelint.weighting.base import Weighting
 from opelint.weighting.cascade import Cascade
+from opelint.weighting.kernel import kernels
 from opelint.weighting.per_action import PerAction
 from opelint.weighting.position import Position, estimate_bias
 from opelint.weighting.whole import Whole
@@ -30,6 +31,8 @@ def weightings_for(
     log: Log, profile: Profile, slates: SlateFacts, loggers: Sequence[Layout], options: CheckOptions
 ) -> tuple[Weighting, ...]:
     """From the one that assumes most to the one that assumes least."""
+    if options.bandwidth is not None:
+        return kernels(options.bandwidth, profile)
     slots, model = profile.cells.slots, options.slates
     independent = PerAction(has_slots=len(slots) > 1)
     if options.position_bias is not None and model not in ("auto", "position"):

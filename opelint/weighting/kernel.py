@@ -1,0 +1,59 @@
+"""For amounts such as prices: a row counts by how near it is to the candidate's own amount."""
+
+import numpy as np
+
+from opelint.arrays import Floats
+from opelint.engine.batch import Batch
+from opelint.engine.profile import Profile
+from opelint.errors import OpelintError
+from opelint.facts.rows import Span
+from opelint.inputs.amounts import AMOUNT, DENSITY
+from opelint.policies.choices import Choices, Decider
+from opelint.weighting.base import Weighting
+
+SWEEP = (1, 0.25, 0.5, 2, 4)
+"""Multiples of the given bandwidth. Verdicts rest on the first."""
+
+
+class Kernel(Weighting):
+    """Epanechnikov's. It ends at the bandwidth, so a candidate can stay within the logged range."""
+
+    def __init__(self, bandwidth: float, logged: Span) -> None:
+        self.bandwidth, self.logged = bandwidth, logged
+        self.name = f"bandwidth {bandwidth:g}"
+        self.assumes = (f"The candidate's choices are blurred by up to ±{bandwidth:g}.",)
+
+    def weights(self, batch: Batch, policy: Decider, logger: Decider) -> Floats:
+        distance = (_chosen(policy) - batch.numbers(AMOUNT)) / self.bandwidth
+        kernel = 0.75 * np.maximum(1 - distance**2, 0)
+        # The probability is 1 where the candidate's table covers the row, and 0 elsewhere.
+        weights: Floats = policy.probability * kernel / (self.bandwidth * batch.numbers(DENSITY))
+        return weights
+
+    def outside(self, policy: Decider) -> Floats:
+        """In each row, the share of the blurred choice that lies beyond the logged range."""
+        chosen = _chosen(policy)
+        below = _mass_below((self.logged.low - chosen) / self.bandwidth)
+        above = _mass_below((chosen - self.logged.high) / self.bandwidth)
+        return policy.probability * (below + above)
+
+
+def kernels(bandwidth: float, profile: Profile) -> tuple[Kernel, ...]:
+    if len(profile.cells.slots) > 1:
+        raise OpelintError(
+            "--bandwidth needs one action per event, and the log has several positions. "
+            "Check each position on its own."
+        )
+    return tuple(Kernel(bandwidth * factor, profile.amount_span) for factor in SWEEP)
+
+
+def _chosen(policy: Decider) -> Floats:
+    assert isinstance(policy, Choices) and policy.lookup.amounts is not None
+    chosen: Floats = policy.lookup.amounts[policy.index].take(policy.entry)
+    return chosen
+
+
+def _mass_below(distance: Floats) -> Floats:
+    within = distance.clip(-1, 1)
+    mass: Floats = (1 + within) ** 2 * (2 - within) / 4
+    return mass
