@@ -79,10 +79,8 @@ def coverage(runs, seed):
             table = price_table({name: candidates[name]})
             policy = opelint.check(log, table, bandwidth=BANDWIDTH, resamples=10).policies[name]
             kind = "healthy" if name in HEALTHY else name
-            trusted, truth = (
-                policy.verdict != "untrusted",
-                true_lift(candidates[name], slope, revenue),
-            )
+            trusted = policy.verdict != "untrusted"
+            truth = true_lift(candidates[name], slope, revenue)
             counts[kind, "runs"] += 1
             counts[kind, "trusted"] += trusted
             counts[kind, "covered"] += trusted and policy.lift.low <= truth <= policy.lift.high

@@ -18,6 +18,7 @@ from opelint.estimate.setup import WHOLE
 from opelint.facts.candidate import WeightedRow, Weights
 from opelint.facts.interval import Bin
 from opelint.facts.rows import SHOWN_ROWS
+from opelint.inputs.amounts import DENSITY
 from opelint.merging import Mergeable, merged_by
 
 MAX_TAIL = 10_000
@@ -78,7 +79,7 @@ def _tail_length(rows: int) -> int:
 
 
 def _by_propensity(rows: Rows) -> Grouping:
-    bins = PROPENSITY_BINS.of(rows.batch.propensity)
+    bins = PROPENSITY_BINS.of(rows.setup.weighting.chances(rows.batch))
     return Grouping(rows.groupings[WHOLE].group, 1, bins, len(PROPENSITY_BINS))
 
 
@@ -87,8 +88,9 @@ def _heavy_rows(policy: Weighed, largest: Largest) -> list[HeavyRow]:
     cut = np.sort(largest.values)[-SHOWN_ROWS:].min(initial=np.inf)
     heavy = np.flatnonzero(weight >= cut)
     heavy = np.append(heavy[weight[heavy] > cut], heavy[weight[heavy] == cut][:SHOWN_ROWS])
+    logged = batch.numbers(DENSITY) if batch.has(DENSITY) else batch.propensity
     return _heaviest_of(
-        [HeavyRow(weight.item(at), batch.row.item(at), batch.propensity.item(at)) for at in heavy]
+        [HeavyRow(weight.item(at), batch.row.item(at), logged.item(at)) for at in heavy]
     )
 
 

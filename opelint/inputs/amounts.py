@@ -7,6 +7,7 @@ actions or tests probabilities, and holds the real amount and density in columns
 import polars as pl
 
 from opelint.errors import OpelintError
+from opelint.inputs.numbers import is_text
 from opelint.inputs.table import Table
 from opelint.options.check import CheckOptions
 from opelint.words import flag
@@ -66,7 +67,8 @@ def require_densities(
 
 def look_like_amounts(table: Table, action: str) -> bool:
     """Whether the first actions are many different fractions, as ids are not."""
-    if table.schema[action].is_integer():
+    dtype = table.schema.get(action, pl.Null())
+    if not (dtype.is_float() or dtype.is_decimal() or is_text(dtype)):
         return False
     numbers = table.sample([action]).to_series().cast(pl.Float64, strict=False)
     return numbers.filter(numbers != numbers.floor()).n_unique() >= MIN_DISTINCT

@@ -18,10 +18,13 @@ def measure_blur(passes: Passes, others: Sequence[Passes], name: str) -> Blur | 
     sweep = sorted(points, key=lambda point: point.bandwidth)
     runs = ([point.bandwidth for point in run] for _, run in groupby(sweep, lambda p: p.verdict))
     same = next(run for run in runs if kernel.bandwidth in run)
-    mean = passes.mean(name)
-    outside = (mean.table.total(mean.term(ON_UNSEEN)) / passes.logged.weight).item()
-    logged = kernel.logged
+    outside, logged = share_outside(passes, name), kernel.logged
     return Blur(kernel.bandwidth, same[0], same[-1], outside, logged.low, logged.high, sweep)
+
+
+def share_outside(passes: Passes, name: str) -> float:
+    mean = passes.mean(name)
+    return float((mean.table.total(mean.term(ON_UNSEEN)) / passes.logged.weight).item())
 
 
 def _point(passes: Passes, name: str) -> BandwidthPoint:

@@ -95,7 +95,7 @@ def measure_log(passes: Passes) -> LogFacts:
         like_propensities=like_propensities(log) if lacks_propensities else [],
         has_amounts=log.has_amounts,
         may_need_bandwidth=not log.has_amounts
-        and look_like_amounts(log.table, log.roles["action"]),
+        and look_like_amounts(log.stored or log.table, log.roles["action"]),
         is_fixed_ranker=not setup.weighting.averages_one,
         selection=_selection(passes, rewards),
         busiest_unit=busiest_unit(profile, setup, passes.logged),

@@ -89,6 +89,9 @@ class Passes:
 
     def inexact(self, error: Combination, grouping: Groups = WHOLE) -> Allowance:
         """How far inexact propensities can move each group's estimate with this error."""
+        if self.log.has_amounts:
+            # Densities are taken as exact: there are no counts of actions to hold them against.
+            return Allowance()
         if isinstance(grouping, Stretch):
             # The cells are not kept by period, so a stretch is taken to be like the whole log.
             share = self.mean(LOGGER, grouping).weight / self.logged.weight

@@ -118,7 +118,7 @@ def _summarise(batch: Batch, tables: Tables, setups: Sequence[Setup]) -> dict[st
 def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -> None:
     """Their terms for every policy; with the reward, also what the diagnostics gather."""
     choices = {name: rows.choices[name] for name in rows.setup.judged}
-    setup, inverse = rows.setup, 1 / rows.batch.propensity
+    setup, inverse = rows.setup, 1 / rows.setup.weighting.chances(rows.batch)
     baseline = Weighed(rows, choices[setup.baseline]) if setup.baseline in choices else None
     values = [MetricRows(rows, metric) for metric in metrics]
     writers = [MetricTerms(summary.terms, each, baseline) for each in values]

@@ -28,6 +28,10 @@ class Weighting(ABC):
     def weights(self, batch: Batch, policy: Decider, logger: Decider) -> Floats:
         """A policy's importance weight in each row."""
 
+    def chances(self, batch: Batch) -> Floats:
+        """The logger's probability of each row's action, which uniform traffic is set against."""
+        return batch.propensity
+
     def exposure(self, batch: Batch) -> Floats:
         """A factor for each row, with which its weights would average 1."""
         return batch.ones

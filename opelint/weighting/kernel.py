@@ -7,12 +7,14 @@ from opelint.engine.batch import Batch
 from opelint.engine.profile import Profile
 from opelint.errors import OpelintError
 from opelint.facts.rows import Span
-from opelint.inputs.amounts import AMOUNT, DENSITY
+from opelint.inputs.amounts import AMOUNT, DENSITY, MIN_DENSITY
 from opelint.policies.choices import Choices, Decider
 from opelint.weighting.base import Weighting
 
 SWEEP = (1, 0.25, 0.5, 2, 4)
 """Multiples of the given bandwidth. Verdicts rest on the first."""
+STEPS = 2**16
+"""Plans take uniform traffic to choose among so many equal steps of the logged range."""
 
 
 class Kernel(Weighting):
@@ -29,6 +31,18 @@ class Kernel(Weighting):
         # The probability is 1 where the candidate's table covers the row, and 0 elsewhere.
         weights: Floats = policy.probability * kernel / (self.bandwidth * batch.numbers(DENSITY))
         return weights
+
+    def chances(self, batch: Batch) -> Floats:
+        return (batch.numbers(DENSITY) * self._step).clip(MIN_DENSITY, 1)
+
+    @property
+    def concentration(self) -> float:
+        """The sum of a blurred choice's squared probabilities over the steps."""
+        return 0.6 * self._step / self.bandwidth
+
+    @property
+    def _step(self) -> float:
+        return (self.logged.high - self.logged.low) / STEPS
 
     def outside(self, policy: Decider) -> Floats:
         """In each row, the share of the blurred choice that lies beyond the logged range."""

@@ -8,6 +8,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import opelint
+from benchmarks import kernel
 from tests.logs import BETTER, WORSE, finding, numbers, policies, sound_log, with_events, with_times
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -108,3 +109,10 @@ def test_a_range_and_outcomes_equal_the_local_run(client, tmp_path, extension):
     options = {"since": "4d", "outcomes": outcomes, "window": "1d", "batch_rows": 500}
     remote = opelint.check(folder, TABLE, scheduler=client.scheduler.address, **options)
     assert_same(remote, opelint.check(folder, TABLE, **options))
+
+
+def test_amounts_are_weighed_as_in_a_local_run(client, tmp_path):
+    kernel.price_log().write_csv(log := tmp_path / "log.csv")
+    table = kernel.price_table(kernel.HEALTHY | kernel.AT_EDGE)
+    remote = opelint.check(log, table, bandwidth=0.1, scheduler=client.scheduler.address)
+    assert_same(remote, opelint.check(log, table, bandwidth=0.1))

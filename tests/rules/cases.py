@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import opelint
-from benchmarks import periods
+from benchmarks import kernel, periods
 from tests.logs import (
     BETTER,
     CLICK_RATE,
@@ -30,6 +30,8 @@ SLOTS = LOG.with_columns(position=NUMBER % 3)
 # The logger all but never takes the last action; row 7 is the exception.
 RARE = spoil(spoil(sound_log(logger=LOGGER[:5]), "action", [7], 5), "propensity", [7], 2e-5)
 LUCKY = spoil(RARE, "reward", [7], 1.0)
+PRICES, BLURRED = kernel.price_log(), {"bandwidth": 0.1}
+INSIDE, ON_EDGE = (kernel.price_table({"new": [1.2, 1.5, top]}) for top in (1.85, 2.0))
 
 
 @dataclass
@@ -193,6 +195,10 @@ CASES = [
         options={"slates": "independent"},
     ),
     Case("OVL006", "users look at every slot", SLATE_LOG, RANKING),
+    Case("OVL010", "a price at the top", PRICES, ON_EDGE, says="outside the", options=BLURRED),
+    Case("OVL010", "prices inside", PRICES, INSIDE, options=BLURRED),
+    Case("LOG001", "densities", PRICES, INSIDE, says="give --bandwidth"),
+    Case("LOG001", "densities, declared", PRICES, INSIDE, options=BLURRED),
     Case("OVL007", "slot by slot", COPIED, RANKING, says="same in all slots"),
     Case("OVL007", "whole slates", COPIED, SCORES, options=SOFTMAX),
     Case(
