@@ -1,6 +1,6 @@
 """Whether --bandwidth covers the lift of the blurred policy, and agrees with obp 0.5.7.
 
-    python -m benchmarks.kernel --runs 40 --seed 7000 --rivals /tmp/rivals
+    python -m benchmarks.kernel --runs 40 --seed 7000 --rivals RIVALS
 
 The exit status is 1 if under 93% of trusted lifts cover, under 85% of healthy candidates are
 trusted, or kernel IPS differs from obp's by over 1e-9.

@@ -24,8 +24,7 @@ def open_checked_log(source: Source, options: CheckOptions) -> tuple[Log, CheckO
     )
     if options.bandwidth is not None:
         require_densities(log.table, log.roles, log.has_propensities, options)
-        note = "With --bandwidth, summaries of the log show one action, with a propensity of 1."
-        log = replace(log, has_amounts=True, notes=(*log.notes, note))
+        log = replace(log, has_amounts=True)
     log = without_propensities(log) if options.estimate_propensities else log
     log = replace(log, metrics=with_further_metrics(log.goal, log.table, options))
     if wanted := read_range(log, options):

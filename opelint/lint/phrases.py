@@ -66,6 +66,8 @@ def require_model(evidence: Evidence, policy: Evaluation) -> None:
     require_rows(evidence)
     if evidence.log.goal.denominator:
         raise NotRunError("the goal is a ratio")
+    if evidence.log.has_amounts:
+        raise NotRunError("no reward model predicts from amounts")
     if policy.decomposition is None:
         raise NotRunError("the candidate gives probabilities of the logged action only")
 

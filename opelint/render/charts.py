@@ -58,7 +58,7 @@ def charts(report: Report) -> dict[str, Chart]:
     if not report.log.used_rows:
         return drawn
     policies = in_order(report)
-    if bars := _positive(report.log.propensities.histogram):
+    if not report.log.has_amounts and (bars := _positive(report.log.propensities.histogram)):
         caption = "Rows with a small propensity can get a large weight."
         add("propensities", "Logged propensities", caption, partial(_propensities, bars))
     if (shown := policies[:MOST_ROWS]) and has_baseline_value(report):

@@ -42,6 +42,8 @@ def estimators(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
         notes.append(f"DR-os has lambda = {exact(settings.shrinkage)}. {report.estimates_note}")
     if report.log.goal.denominator:
         notes.append("There is no DM or DR for a ratio.")
+    elif report.log.has_amounts:
+        notes.append("There is no DM or DR with --bandwidth.")
     elif bare := [policy.name for policy in policies if "dm" not in policy.estimates]:
         notes.append(
             f"There is no DM or DR for {quoted(bare, 3)}: they need the probabilities of all "

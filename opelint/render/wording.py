@@ -212,7 +212,10 @@ def not_on_oracle(oracle: OracleFacts) -> list[str]:
 def inputs(report: Report) -> Iterator[tuple[str, str]]:
     """What was read and how, as labels and texts."""
     log, settings = report.log, report.settings
-    sizes = [count(log.rows, "row"), count(log.actions, "action")]
+    sizes = [
+        count(log.rows, "row"),
+        "continuous actions" if log.has_amounts else count(log.actions, "action"),
+    ]
     sizes += [count(log.positions, "position")] * (log.positions > 1)
     yield "Log", f"{log.source}: {', '.join(sizes)}"
     if log.start and log.end:
@@ -221,7 +224,8 @@ def inputs(report: Report) -> Iterator[tuple[str, str]]:
     if log.used_rows:
         yield "Rewards", _rewards(log)
         least, mean, most = log.propensities.min, log.propensities.mean, log.propensities.max
-        yield "Propensities", f"{figure(least)} to {figure(most)}, mean {figure(mean)}"
+        spread = f"{figure(least)} to {figure(most)}, mean {figure(mean)}"
+        yield "Propensities", "densities" if log.has_amounts else spread
         yield "Resampling", f"{_units(log)}; {settings.resamples:,} resamples, seed {settings.seed}"
     files = grouped(report.policies.values(), lambda p: (p.source, p.form, tuple(p.keys)))
     for (source, form, keys), group in files.items():
