@@ -11,6 +11,10 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, Severity
 from opelint.words import baseline_name, count, figure, listing, percent
 
 NEGLIGIBLE = 0.001
+USE_BANDWIDTH = (
+    "The actions look like amounts, such as prices, and the propensities like densities: give "
+    "--bandwidth, in the actions' unit."
+)
 SWEEPING = 0.1
 
 
@@ -62,6 +66,8 @@ def require_model(evidence: Evidence, policy: Evaluation) -> None:
     require_rows(evidence)
     if evidence.log.goal.denominator:
         raise NotRunError("the goal is a ratio")
+    if evidence.log.has_amounts:
+        raise NotRunError("no reward model predicts from amounts")
     if policy.decomposition is None:
         raise NotRunError("the candidate gives probabilities of the logged action only")
 

@@ -135,6 +135,13 @@ class CandidateOptions(TimeOptions, QuestionOptions):
         panel=CANDIDATES,
         metavar="COLUMN",
     )
+    bandwidth: float | None = option(
+        None,
+        "For actions such as prices, with densities: blur each choice by up to this much.",
+        panel=CANDIDATES,
+        low=1e-9,
+        high=1e15,
+    )
     key: Sequence[str] = option(
         (), "Join on these columns, not on all shared ones.", panel=CANDIDATES, metavar="COLUMN"
     )
