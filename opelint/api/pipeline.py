@@ -57,6 +57,8 @@ def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
 
 
 def _advice(planner: Planner) -> str:
+    if planner.log.lacks_propensities:
+        return "Give it propensities; 'opelint rule LOG015' lists the ways."
     if planner.policy.logger_since:
         return "The logger changed; 'opelint plan' says what today's needs."
     return advice_for(planner)

@@ -1,20 +1,9 @@
-"""What a verdict says about groups of actions."""
+"""When to suggest weighing by groups of actions."""
 
 from opelint.facts.candidate import Evaluation
 from opelint.facts.groups import LARGE_CATALOGUE
 from opelint.lint.rule import Evidence
-from opelint.words import count, figure
-
-
-def group_caveat(policy: Evaluation) -> str:
-    if (found := policy.groups) is None:
-        return ""
-    actions = f"actions with the same '{found.column}'"
-    claim = f"the model knows how {actions} differ" if found.with_model else f"{actions} earn alike"
-    return (
-        f" That assumes that {claim}. The log puts the bias between {figure(found.bias.low, 2)} "
-        f"and {figure(found.bias.high, 2)}; the interval allows for {figure(found.allowed, 2)}."
-    )
+from opelint.words import count
 
 
 def group_advice(evidence: Evidence, policy: Evaluation) -> str:

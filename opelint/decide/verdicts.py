@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from opelint.decide.groups import group_advice, group_caveat
+from opelint.decide.caveats import caveats
+from opelint.decide.groups import group_advice
 from opelint.decide.report import Candidate
-from opelint.facts.blur import Blur
 from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval, Verdict
 from opelint.facts.metric import MetricResult, beside_goal
-from opelint.facts.time import Timeline
 from opelint.lint.catalogue import all_rules
 from opelint.lint.linter import Finding, Linter
-from opelint.lint.phrases import change, stretch
+from opelint.lint.phrases import change
 from opelint.lint.rule import Evidence
 from opelint.words import listing, quoted
 
@@ -123,27 +122,7 @@ class Judge:
             step = causes[0].remedy if causes else policy.outlook
             return reason, step + group_advice(evidence, policy)
         reason = change(evidence.log.goal, policy.goal, evidence.baseline)
-        goal = policy.timelines.get(evidence.log.goal.name)
-        if goal and goal.is_partial:
-            reason += f" That rests on {stretch(goal)}, {_why(goal)}."
-        for name, timeline in policy.timelines.items():
-            is_guardrail = policy.results[name].guardrail is not None
-            if (
-                is_guardrail
-                and goal
-                and (timeline.since, timeline.until) != (goal.since, goal.until)
-                and timeline.is_partial
-            ):
-                reason += (
-                    f" The guardrail on '{name}' rests on {stretch(timeline)}, {_why(timeline)}."
-                )
-        if policy.gamma is not None:
-            reason += " That assumes that the logger went by the features alone"
-            holds = f", and holds unless its odds are off by a factor of {policy.gamma:.2f}"
-            reason += holds * (policy.verdict != "inconclusive") + "."
-        reason += group_caveat(policy)
-        if policy.blur:
-            reason += f" {_blurred(policy.blur)}"
+        reason = " ".join([reason, *caveats(policy)])
         harmed = [segment.name for segment in policy.segments if segment.verdict == "worse"]
         if harmed and policy.verdict != "worse":
             reason += f" It is worse for {quoted(harmed)}."
@@ -159,22 +138,6 @@ def summaries(findings: Sequence[Finding]) -> str:
     """Each rule's plain summary, with its code."""
     codes = dict.fromkeys(finding.code for finding in findings)
     return " ".join(f"{all_rules()[code].summary.removesuffix('.')} ({code})." for code in codes)
-
-
-def _blurred(blur: Blur) -> str:
-    holds = f"holds for bandwidths from {blur.holds_from:g} to {blur.holds_to:g}"
-    if blur.holds_from == blur.holds_to:
-        holds = "holds at neither half nor twice that bandwidth"
-    return f"That is for its choices blurred by up to ±{blur.bandwidth:g}, and the verdict {holds}."
-
-
-def _why(timeline: Timeline) -> str:
-    reasons = {
-        "the logger changed": timeline.logger_since,
-        "the lift changed": timeline.lift_changed,
-        "later rewards may still be arriving": timeline.late,
-    }
-    return f"as {listing(reason for reason, applies in reasons.items() if applies)}"
 
 
 def _distrust(causes: Sequence[Finding]) -> str:

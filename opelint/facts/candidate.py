@@ -125,7 +125,7 @@ class Evaluation:
     assumes: list[str]
     gamma: float | None
     """With estimated propensities: by what factor the true odds may differ from the fitted ones
-    before its verdict turns."""
+    before its verdict, or a guardrail that it holds, turns."""
     blur: Blur | None
     """With --bandwidth."""
     imbalance: Imbalance | None = field(repr=False)

@@ -101,6 +101,8 @@ class Linter:
         for metric in evidence.log.metrics.values() if rule.per_metric else [None]:
             about = metric.metric.name if metric and not metric.is_goal else None
             try:
+                if evidence.log.lacks_propensities and rule.reads_weights:
+                    raise NotRunError("the log has no propensities")
                 problems = list(
                     rule.check(evidence, **arguments | ({"metric": metric} if metric else {}))
                 )

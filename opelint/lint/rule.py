@@ -107,6 +107,11 @@ class Rule:
         return "policy" in inspect.signature(self.check).parameters
 
     @property
+    def reads_weights(self) -> bool:
+        """Those that wrong propensities can cause do."""
+        return "LOG014" in self.caused_by and not self.code.startswith("POL")
+
+    @property
     def per_metric(self) -> bool:
         return "metric" in inspect.signature(self.check).parameters
 

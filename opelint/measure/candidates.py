@@ -12,7 +12,6 @@ from opelint.diagnose.balance import Balance
 from opelint.diagnose.drivers import drivers
 from opelint.diagnose.exposure import Exposure
 from opelint.diagnose.propensities import excess_weight_evidence
-from opelint.diagnose.sensitivity import turning_gamma
 from opelint.diagnose.twins import find_twins
 from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.outcomes import SEGMENT
@@ -25,11 +24,11 @@ from opelint.estimate.slope import slope
 from opelint.estimate.sweeps import Estimates
 from opelint.estimate.terms import LOGGER
 from opelint.facts.candidate import Evaluation, Segment
-from opelint.facts.interval import Interval
 from opelint.facts.metric import beside_goal
 from opelint.inputs.implied import LOGGED_ONLY
 from opelint.measure.blur import measure_blur
 from opelint.measure.compare import Standing, compare
+from opelint.measure.gamma import least_gamma
 from opelint.measure.groups import group_bias
 from opelint.measure.passes import Passes
 from opelint.measure.timeline import compare_now, lift_per_period
@@ -94,13 +93,14 @@ def _measure(
     exposure, row = summary.of(Exposure, name).largest
     is_ratio_of_chances = setup.weighting.averages_one and not setup.weighting.is_signed
     now = {metric.name: compare_now(passes, name, metric) for metric in passes.log.metrics}
+    results = {metric: result for metric, (result, _) in now.items()}
     timelines = {metric: timeline for metric, (_, timeline) in now.items() if timeline}
     taus = estimates.tau_sweep(setup.taus, corrections) if corrections else []
     shrinkages = estimates.shrinkage_sweep(setup.shrinkages) if corrections else []
     tau, shrinkage, balance = slope(taus), slope(shrinkages), summary.of(Balance, name)
     evaluation = Evaluation(
         name=name,
-        results={metric: result for metric, (result, _) in now.items()},
+        results=results,
         timelines=timelines,
         lift_since=timelines[goal.name].since if timelines else None,
         lift_until=timelines[goal.name].until if timelines else None,
@@ -117,7 +117,7 @@ def _measure(
         chosen_tau=tau.tau if tau else None,
         chosen_shrinkage=shrinkage.shrinkage if shrinkage else None,
         imbalance=balance.worst(setup, mean) if balance else None,
-        gamma=_gamma(passes, name, now[goal.name][0].lift),
+        gamma=least_gamma(passes, name, results),
         blur=measure_blur(passes, others, name),
         shrinkage_sweep=shrinkages,
         groups=group_bias(passes, name),
@@ -156,14 +156,6 @@ def _measure(
         },
     )
     return Measured(evaluation, draws, passes)
-
-
-def _gamma(passes: Passes, name: str, lift: Interval) -> float | None:
-    if passes.setup.propensity_model is None:
-        return None
-    mean = passes.mean(name, metric=passes.setup.goal)
-    sign = passes.scales[mean.metric].orientation.sign
-    return turning_gamma(mean, mean.of(passes.setup.baseline), lift.scaled(sign))
 
 
 def _segments(passes: Passes, name: str) -> list[Segment]:

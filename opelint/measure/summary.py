@@ -84,7 +84,8 @@ def summarise(
     """One for each weighting, in one pass. They share what is gathered about the log."""
     setup = setups[0]
     extra = segment_column(log, by) | log.metric_columns()
-    extra |= {"timestamp": log.column("timestamp")} if setup.periods else {}
+    if "timestamp" in log.roles and (setup.periods or setup.propensity_model):
+        extra["timestamp"] = log.column("timestamp")
     extra |= {each.alias: each.column(log.table) for each in setup.features}
     extra |= setup.model.columns(log) if setup.model else {}
     step = partial(_summarise, setups=setups)

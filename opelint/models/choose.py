@@ -80,7 +80,12 @@ class ModelChoice:
             self._source, self.facts = given, ModelFacts(given.name, "not used", True)
         else:
             if options.train is not None:
-                self._train = open_log(options.train, options, "the training log")
+                self._train = open_log(
+                    options.train,
+                    options,
+                    "the training log",
+                    needs_propensities=log.has_propensities,
+                )
                 self.tables.append(self._train.table)
             self._source, tables = open_spec(self._train or log, options)
             self.tables += tables

@@ -35,7 +35,8 @@ from opelint.options.check import ModelOptions
 
 MAX_ACTIONS = 200
 MIN_ROWS = 200
-MAX_CATEGORIES = 100
+MAX_CATEGORIES, MAX_UNTOLD = 100, 0.01
+"""Rarer categories are taken as one, and may hold this share of the rows."""
 TREE_ROWS, LEAF_ROWS = 20_000, 50
 SPLIT_COST = 8
 """With the number of actions, about what the best of many splits gains by chance."""
@@ -114,10 +115,12 @@ def fit_propensities(
             "the logger with --logger instead."
         )
     sample = _sample(engine, log, features, options.train_rows / profile.used_rows)
-    columns = [(each.alias, each.categorical) for each in features]
-    encoder = Encoder.fit(
-        sample, columns + [("position", True)] * sample.has("position"), MAX_CATEGORIES, large=0
-    )
+    # A logger may differ by slot, and change over time.
+    roles = [(role, role == "position") for role in ("position", "timestamp") if sample.has(role)]
+    own = [each for each in features if each.name != log.roles.get("timestamp")]
+    _require_few_categories(sample, own, log)
+    columns = [(each.alias, each.categorical) for each in own] + roles
+    encoder = Encoder.fit(sample, columns, MAX_CATEGORIES, large=0)
     design, action = _design(encoder, sample), cells.actions.find(sample.action)
     shares = scatter(cells.action, cells.weight, len(cells.actions)) / cells.weight.sum()
     weight = sample.row_weight / sample.row_weight.mean()
@@ -143,8 +146,21 @@ def fit_propensities(
     return PropensityModel(encoder, cells.actions, folds, factors, fit)
 
 
+def _require_few_categories(sample: Batch, features: Sequence[Feature], log: Log) -> None:
+    for feature in (each for each in features if each.categorical):
+        counts = np.sort(np.unique(sample.codes(feature.alias), return_counts=True)[1])
+        if counts[:-MAX_CATEGORIES].sum() > MAX_UNTOLD * len(sample):
+            raise OpelintError(
+                f"{log.name}: feature '{feature.name}' has {len(counts):,} values or more, and "
+                f"--estimate-propensities can tell {MAX_CATEGORIES} apart. Give what the logger "
+                "knew about each instead, or its scores with --logger."
+            )
+
+
 def _sample(engine: Engine, log: Log, features: Sequence[Feature], share: float) -> Batch:
-    scan = engine.recall(log.scan(extra={each.alias: each.column(log.table) for each in features}))
+    scan = engine.recall(
+        log.scan(["timestamp"], {each.alias: each.column(log.table) for each in features})
+    )
     frames = engine.fold(
         "Sampling", scan, partial(_sampled, share=share, missing_reward=log.missing_reward)
     )

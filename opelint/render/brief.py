@@ -61,6 +61,8 @@ def _verdicts(
     headers = [*table.headers, "Overlap", "ESS", "Guardrails"]
     notes = [f"The first {len(policies)} of {table.title}."] * (len(rows) < len(report.policies))
     table = DisplayTable("", headers, rows, notes, labels=len(headers))
+    if report.log.lacks_propensities:
+        return table.only(*headers[:3])
     return table if question.has_guardrails(report.log) else table.only(*headers[:-1])
 
 

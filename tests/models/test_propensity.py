@@ -7,7 +7,7 @@ from benchmarks.estimated import checked, confounded, world
 from opelint import OpelintError
 from opelint.estimate.slope import slope
 from opelint.facts.candidate import TauPoint
-from tests.logs import finding
+from tests.logs import finding, with_times
 
 
 def test_a_log_without_propensities_is_linted_and_told_its_ways_forward(cli, tmp_path):
@@ -86,3 +86,27 @@ def test_a_feature_that_repeats_the_reward_leaves_no_verdict():
         "error",
         "untrusted",
     )
+
+
+def test_a_feature_with_more_values_than_the_model_tells_apart_is_refused():
+    log, table, _ = world(0, rows=3_000)
+    with pytest.raises(OpelintError, match="'shop' has 500 values"):
+        checked(log.with_columns(shop=pl.format("s{}", pl.int_range(3_000) % 500)), table)
+
+
+def test_a_logger_that_only_changed_its_one_action_did_not_explore():
+    log, table = confounded(0, gamma=1.1, rows=4_000)
+    log = with_times(log.with_columns(action=pl.int_range(4_000) // 2_000))
+    assert finding(opelint.check(log, table, estimate_propensities=True, features="x0"), "LOG016")
+
+
+def test_gamma_is_that_of_a_held_guardrail_where_that_turns_first():
+    log, table = confounded(0, gamma=2, rows=20_000)
+    log = log.with_columns(kept=np.random.default_rng(5).random(len(log)) < 0.5)
+    options = {"estimate_propensities": True, "features": "x0"}
+    alone, guarded = (
+        opelint.check(log, table, **options, guardrail=each).policies["new"]
+        for each in ([], ["kept:4%"])
+    )
+    assert guarded.guardrails("held") == ["kept"]
+    assert 1 < guarded.gamma < 1.2 < alone.gamma
