@@ -3,8 +3,8 @@
 ## What it checks
 With `--bandwidth`, the share of the candidate's blurred choices that lies below the smallest logged
 action or above the largest. It fires above 2%. A smaller share widens the intervals instead. This
-makes the overlap weak, so it has no settings. A gap inside the range, or a range that differs by
-context, is missing support (OVL004).
+makes the overlap weak, so it has no settings. Each key of the candidate's table has its own range.
+A gap inside it is missing support (OVL004).
 
 ## Why it matters
 At the edge, half of the kernel covers actions that were never taken. The mean weight halves, and
@@ -37,7 +37,7 @@ def beyond_logged_range(evidence: Evidence, policy: Evaluation) -> Iterator[Prob
         inner = f"between {figure(low + reach, 4)} and {figure(high - reach, 4)}"
         yield Problem(
             f"Blurred by ±{reach:g}, {percent(blur.outside)} of its choices lie outside the "
-            f"logged range, {figure(low, 4)} to {figure(high, 4)}.",
+            f"logged range, {figure(low, 4)} to {figure(high, 4)}, or that of their own key.",
             f"Keep its choices {inner}, lower --bandwidth, or let the logger explore further."
             if high - low > 2 * reach
             else "Lower --bandwidth to well under half of that range.",

@@ -49,6 +49,9 @@ def _why(timeline: Timeline) -> str:
 def _grouped(found: GroupBias) -> str:
     actions = f"actions with the same '{found.column}'"
     claim = f"the model knows how {actions} differ" if found.with_model else f"{actions} earn alike"
+    if not found.bias.width:
+        allowed = f" The interval allows for a bias of {figure(found.allowed, 2)} in the baseline."
+        return f"That assumes that {claim}." + allowed * bool(found.allowed)
     return (
         f"That assumes that {claim}. The log puts the bias between {figure(found.bias.low, 2)} "
         f"and {figure(found.bias.high, 2)}; the interval allows for {figure(found.allowed, 2)}."

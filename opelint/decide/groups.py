@@ -11,6 +11,7 @@ def group_advice(evidence: Evidence, policy: Evaluation) -> str:
     log = evidence.log
     if (
         policy.groups
+        or log.may_need_bandwidth
         or policy.overlap != "weak"
         or log.actions < LARGE_CATALOGUE
         or policy.weights.ess > log.used_rows / 50

@@ -36,7 +36,10 @@ def add_group_terms(tables: Mapping[str, TermTable], policy: Weighed, values: Me
     if not isinstance(weighting := rows.setup.weighting, Grouped):
         return
     by_action = ratio(policy.choices.probability, rows.logger.probability)
-    gap = rows.u * (by_action - policy.w) * (not policy.choices.lookup.layout.own_share)
+    differs = ~np.isclose(by_action, policy.w, atol=0) & (
+        not policy.choices.lookup.layout.own_share
+    )
+    gap = rows.u * (by_action - policy.w) * differs
     oriented, is_reward = metric.orientation.apply, metric.name == rows.setup.reward.name
     for name in tables.keys() & metric.centres.keys():
         grouping = rows.groupings[name]

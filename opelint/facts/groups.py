@@ -32,5 +32,5 @@ class GroupBias:
     """The grouped estimate minus the truth."""
     z: float
     allowed: float
-    """The most by which an end of its interval is moved for that."""
+    """The most by which an end of its interval is moved for that, and for the baseline's."""
     test: GroupTest

@@ -4,11 +4,12 @@ Hardly any amount occurs twice. So a batch shows one action, taken for certain, 
 actions or tests probabilities, and holds the real amount and density in columns of their own.
 """
 
+import numpy as np
 import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.numbers import is_text
-from opelint.inputs.table import Table
+from opelint.inputs.table import SAMPLE_ROWS, Table
 from opelint.options.check import CheckOptions
 from opelint.words import flag
 
@@ -16,6 +17,8 @@ AMOUNT, DENSITY = "amount", "density"
 MIN_DENSITY = 1e-30
 """Smaller ones would overflow."""
 MIN_DISTINCT = 50
+MIN_STEPS = 4
+"""With so many steps in a bandwidth, the kernel sums to 1 within 2%."""
 _NEED_DISCRETE_ACTIONS = (
     *("logger", "logger_column", "position_bias", "uniform", "policy_column", "choose", "oracle"),
     *("estimate_propensities", "predictions", "mrdr", "train", "action_features", "action_group"),
@@ -62,6 +65,23 @@ def require_densities(
         raise OpelintError(
             f"--bandwidth needs the logger's density at each action, and {table.name} has none. "
             "Give --propensity a column, or a constant such as 1/20 for an even draw from 10 to 30."
+        )
+    _require_fine_steps(table, roles["action"], options.bandwidth or 0)
+
+
+def _require_fine_steps(table: Table, action: str, bandwidth: float) -> None:
+    """A kernel over a few fixed amounts does not sum to 1."""
+    with table.reading():
+        top = table.parts[0].head(SAMPLE_ROWS).select(table.number(action)).collect().to_series()
+    distinct = top.filter(top.is_finite()).unique().sort()
+    if (
+        1 < len(distinct) < len(top) / 2
+        and (step := float(np.diff(distinct).min())) * MIN_STEPS > bandwidth
+    ):
+        raise OpelintError(
+            f"{table.name}: column '{action}' moves in steps of {step:g}, too coarse for "
+            f"--bandwidth {bandwidth:g}. Leave the option out, and give each amount's probability; "
+            f"or make it at least {MIN_STEPS * step:g}."
         )
 
 

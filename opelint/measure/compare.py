@@ -13,7 +13,7 @@ from opelint.estimate.terms import LOGGER
 from opelint.estimate.value import Allowance, values
 from opelint.facts.interval import Interval, Overlap
 from opelint.facts.metric import Metric, MetricResult
-from opelint.measure.groups import group_allowance
+from opelint.measure.groups import group_allowance, without_shown_bias
 from opelint.measure.passes import Passes
 from opelint.measure.summary import Groups
 
@@ -120,7 +120,9 @@ def _lifts(
             # The fit's own error does not average out over the rows that it was not fitted on.
             variance = mean.table.variance(paired_error(mean, other))
             allowance += Allowance(variance=FITTED_SHARE * variance * mean.rows / model.fit.rows)
-        return lifts(mean, other, scale, allowance, passes.alpha(own.mean.metric, own.tests))
+        found = lifts(mean, other, scale, allowance, passes.alpha(own.mean.metric, own.tests))
+        found = without_shown_bias(passes, own.mean, found, 1)
+        return without_shown_bias(passes, baseline.mean, found, -1)
 
     control = passes.control(own.mean.policy, own.mean.metric)
     if not (control and control.is_suspect):

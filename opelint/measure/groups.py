@@ -3,7 +3,7 @@
 import numpy as np
 
 from opelint.caching import remembered
-from opelint.diagnose.groups import Shortfall, WithinGroups
+from opelint.diagnose.groups import SHOWN_ERRORS, Shortfall, WithinGroups
 from opelint.estimate.means import WeightedMean
 from opelint.estimate.terms import LOGGER
 from opelint.estimate.value import Allowance
@@ -21,6 +21,28 @@ def group_allowance(passes: Passes, mean: WeightedMean, of_lift: bool = False) -
     return shortfall.allowance(remembered(passes, _test, (weighting,)).actions_differ)
 
 
+def without_shown_bias(
+    passes: Passes, mean: WeightedMean, lifts: list[Interval], sign: int
+) -> list[Interval]:
+    """Where the log proves a bias, the lift moves to what weights per action give.
+
+    `sign` is 1 for the candidate's mean, and -1 for the baseline's.
+    """
+    if mean.policy == LOGGER or not isinstance(weighting := passes.setup.weighting, Grouped):
+        return lifts
+    found = Shortfall(mean, _uses_model(passes, weighting, mean.metric))
+    sign *= passes.scales[mean.metric].orientation.sign
+    moved = []
+    for lift, z, *ends in zip(lifts, found.z, found.estimate, found.low, found.high, strict=True):
+        by = Interval(*map(float, ends)).scaled(sign)
+        # The far end has its allowance already.
+        shifted = Interval(
+            lift.estimate + by.estimate, lift.low + max(by.low, 0), lift.high + min(by.high, 0)
+        )
+        moved.append(shifted if z > SHOWN_ERRORS else lift)
+    return moved
+
+
 def group_bias(passes: Passes, policy: str) -> GroupBias | None:
     if not isinstance(weighting := passes.setup.weighting, Grouped):
         return None
@@ -28,6 +50,8 @@ def group_bias(passes: Passes, policy: str) -> GroupBias | None:
     with_model = _uses_model(passes, weighting, mean.metric)
     found, allowance = Shortfall(mean, with_model), group_allowance(passes, mean, of_lift=True)
     missed = Interval(found.estimate.item(), found.low.item(), found.high.item())
+    of_baseline = group_allowance(passes, mean.of(passes.setup.baseline), of_lift=True)
+    allowance += of_baseline.reversed() if policy != passes.setup.baseline else Allowance()
     return GroupBias(
         weighting.groups.column,
         with_model,

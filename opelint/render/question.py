@@ -75,7 +75,7 @@ def ab_test(report: Report) -> str:
     if test is None:
         return ""
     size = f"{count(test.rows_per_arm, 'row')} per arm"
-    if test.units_per_arm < test.rows_per_arm:
+    if test.units_per_arm < test.rows_per_arm and log.unit != "row":
         size += f" ({test.units_per_arm:,} distinct '{log.unit}')"
     change = f"{'fall' if log.goal.less_is_better else 'rise'} of {percent(abs(test.lift))}"
     text = f"The test needs {size} to find a {change} with {percent(test.power)} power"

@@ -4,6 +4,8 @@ import numpy as np
 
 from opelint.arrays import Floats
 from opelint.engine.batch import Batch
+from opelint.engine.grouping import Grouping
+from opelint.engine.index import Index
 from opelint.engine.profile import Profile
 from opelint.errors import OpelintError
 from opelint.facts.rows import Span
@@ -13,6 +15,8 @@ from opelint.weighting.base import Weighting
 
 SWEEP = (1, 0.25, 0.5, 2, 4)
 """Multiples of the given bandwidth. Verdicts rest on the first."""
+MIN_CONTEXT_ROWS, MISSED_GAPS = 50, 10
+"""A key with so many rows has a range of its own, longer by this many of their mean gaps."""
 STEPS = 2**16
 """Plans take uniform traffic to choose among so many equal steps of the logged range."""
 
@@ -46,9 +50,9 @@ class Kernel(Weighting):
 
     def outside(self, policy: Decider) -> Floats:
         """In each row, the share of the blurred choice that lies beyond the logged range."""
-        chosen = _chosen(policy)
-        below = _mass_below((self.logged.low - chosen) / self.bandwidth)
-        above = _mass_below((chosen - self.logged.high) / self.bandwidth)
+        chosen, (low, high) = _chosen(policy), _range_in_context(policy)
+        below = _mass_below((np.maximum(low, self.logged.low) - chosen) / self.bandwidth)
+        above = _mass_below((chosen - np.minimum(high, self.logged.high)) / self.bandwidth)
         return policy.probability * (below + above)
 
 
@@ -65,6 +69,17 @@ def _chosen(policy: Decider) -> Floats:
     assert isinstance(policy, Choices) and policy.lookup.amounts is not None
     chosen: Floats = policy.lookup.amounts[policy.index].take(policy.entry)
     return chosen
+
+
+def _range_in_context(policy: Decider) -> tuple[Floats, Floats]:
+    """For each row, that of the batch's rows with its key, and as much more as they may miss."""
+    assert isinstance(policy, Choices)
+    contexts, context = Index.of(policy.context)
+    grouping, rows = Grouping(context, len(contexts)), np.bincount(context)
+    amounts = grouping.in_order(policy.located.batch.numbers(AMOUNT))
+    low, high = (grouping.reduce(end, amounts) for end in (np.minimum, np.maximum))
+    room = np.where(rows >= MIN_CONTEXT_ROWS, MISSED_GAPS * (high - low) / rows, np.inf)
+    return (low - room).take(context), (high + room).take(context)
 
 
 def _mass_below(distance: Floats) -> Floats:

@@ -93,3 +93,17 @@ def test_a_large_catalogue_is_told_of_groups_and_gains_by_them():
 def test_refusals(options, says):
     with pytest.raises(OpelintError, match=says):
         check(WORLD, **options)
+
+
+def test_a_guardrail_that_differs_within_groups_is_judged_by_action():
+    alike = world(0)
+    live, new = (
+        alike.table.filter(policy=name)["probability"].to_numpy() for name in ("live", "new")
+    )
+    group = alike.options["action_features"]["category"].to_numpy()
+    by_group = np.array([new[g == group].sum() / live[g == group].sum() for g in group])
+    margin = np.where(new / live > by_group, 0.2, 1.8)
+    log = alike.log.with_columns(margin=margin[alike.log["action"].to_numpy()])
+    found = opelint.check(log, alike.table, guardrail="margin", **alike.options).policies["new"]
+    assert found.metrics["margin"].guardrail == "broken"
+    assert found.metrics["margin"].lift.covers((new - live) @ margin)

@@ -131,3 +131,18 @@ def test_uniform_traffic_does_not_reach_beyond_the_range():
     plan = opelint.plan(LOG, price_table({"new": [2.0] * 3}), bandwidth=0.1)
     exploration = plan.policies["new"].exploration
     assert [bool(exploration[each]["moderate"]) for each in TRAFFICS] == [False, True]
+
+
+def test_a_small_segment_with_a_shorter_range_has_its_own_edge():
+    random = np.random.default_rng(0)
+    is_rich = random.random(20_000) < 0.04
+    top = np.where(is_rich, 20, 30)
+    columns = {"rich": is_rich, "action": random.uniform(10, top), "propensity": 1 / (top - 10)}
+    log = pl.DataFrame(columns | {"reward": random.poisson(1 + 9 * is_rich)})
+    table = pl.DataFrame({"rich": [False, True], "action": [15.0, 25.0]})
+    assert finding(check(log, table, bandwidth=1), "OVL010")
+
+
+def test_amounts_on_a_coarse_grid_are_refused():
+    with pytest.raises(opelint.OpelintError, match=r"steps of 0\.1,"):
+        check(LOG.with_columns(pl.col("action").round(1)))
