@@ -81,6 +81,12 @@ def grouped():
     return within(1.5e9, *slower(ours, measure(*plain, repeats=3), 10))
 
 
+def estimated():
+    plain = OPELINT, "check", log(MILLION, "features", actions=20), policies(actions=20)
+    ours = measure(*plain, "--estimate-propensities", "--features=x*", repeats=3)
+    return within(1.5e9, *slower(ours, measure(*plain, repeats=3), 10))
+
+
 def warehouse():
     path = warehouse_log(10 * MILLION)
     columns = [f"--policy-column={name}" for name in WAREHOUSE_POLICIES]
@@ -148,6 +154,11 @@ def comparisons(python):
     yield "1 million impressions of 5 slots, 20 scored items each", "the bare join", rankers
     yield "1 million rows, logistic on 20 features", "`predict_proba` per action", logistic
     yield "1 million rows and actions, grouped", "our check by action", grouped
+    yield (
+        "1 million rows, 20 actions, propensities estimated from 20 features",
+        "our plain check",
+        estimated,
+    )
 
 
 def main():

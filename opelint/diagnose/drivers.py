@@ -74,5 +74,7 @@ def _share_of_position(mean: WeightedMean, cells: Cells) -> Floats:
 
 def _largest(values: Floats) -> list[int]:
     """The indices of the few largest values, largest first."""
+    # Rounding differs with the order of the sums, and must not decide a tie.
+    values = values.astype(np.float32).astype(np.float64)
     top = np.argpartition(-values, min(SHOWN_CELLS, len(values)) - 1)[:SHOWN_CELLS]
     return sorted(top.tolist(), key=lambda at: (-values[at], at))

@@ -3,13 +3,15 @@
 import socket
 import threading
 
+import numpy as np
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
 
 import opelint
-from benchmarks import kernel
+from benchmarks import estimated, groups, kernel
 from tests.logs import BETTER, WORSE, finding, numbers, policies, sound_log, with_events, with_times
+from tests.weighting.slates import LIVE, score_table, slate_log
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -116,3 +118,29 @@ def test_amounts_are_weighed_as_in_a_local_run(client, tmp_path):
     table = kernel.price_table(kernel.HEALTHY | kernel.AT_EDGE)
     remote = opelint.check(log, table, bandwidth=0.1, scheduler=client.scheduler.address)
     assert_same(remote, opelint.check(log, table, bandwidth=0.1))
+
+
+@pytest.mark.parametrize("slates", ["cascade", "whole", "additive", "position"])
+def test_events_that_straddle_files_are_weighed_as_in_a_local_run(client, tmp_path, slates):
+    log = slate_log(3_000, scores=np.zeros(6)).drop("step").sample(fraction=1, shuffle=True, seed=0)
+    for number, part in enumerate(log.iter_slices(4_000)):
+        part.write_parquet(tmp_path / f"{number}.parquet")
+    table, options = (
+        score_table(new=LIVE),
+        {"slates": slates, "choose": "softmax:1", "resamples": 50},
+    )
+    remote = opelint.check(
+        tmp_path, table, scheduler=client.scheduler.address, batch_rows=700, **options
+    )
+    assert_same(remote, opelint.check(tmp_path, table, **options))
+
+
+def test_groups_and_estimated_propensities_equal_the_local_run(client, tmp_path):
+    grouped, (unlogged, table, _) = groups.world(0), estimated.world(0, rows=3_000)
+    for log, candidates, options in (
+        (grouped.log, grouped.table, grouped.options),
+        (unlogged, table, {"estimate_propensities": True, "features": "x*,segment"}),
+    ):
+        log.write_parquet(path := tmp_path / f"{len(log)}.parquet")
+        remote = opelint.check(path, candidates, scheduler=client.scheduler.address, **options)
+        assert_same(remote, opelint.check(path, candidates, **options))
