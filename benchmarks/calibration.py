@@ -31,7 +31,9 @@ HEALTHY_ERROR = 0.3
 def judge(sample, policies, resamples=1_000):
     """A record per candidate: what opelint said, beside the truth."""
     world = sample.world
-    report = opelint.check(sample.frame(), policy_table(policies), resamples=resamples, threads=1)
+    report = opelint.check(
+        sample.frame(), policy_table(policies), resamples=resamples, threads=1, pool_periods=True
+    )
     own_value = world.value(sample.logger)
     records = []
     for name, policy in policies.items():
@@ -92,7 +94,12 @@ def segmented(world):
     sample, policies = Sample(world), world.candidates(count=1)
     ((name, policy),) = policies.items()
     report = opelint.check(
-        sample.frame(), policy_table(policies), by="segment", resamples=10, threads=1
+        sample.frame(),
+        policy_table(policies),
+        by="segment",
+        resamples=10,
+        threads=1,
+        pool_periods=True,
     )
     judged = segments_against_truth(report.policies[name], sample, policy)
     return [asdict(world) | segment for segment in judged]

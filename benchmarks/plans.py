@@ -44,11 +44,15 @@ class Trial:
         self.played = world.rows / len(self.log)
 
     def plan(self, **options):
-        return opelint.plan(self.log, self.table, baseline=self.baseline, threads=1, **options)
+        return opelint.plan(
+            self.log, self.table, baseline=self.baseline, threads=1, pool_periods=True, **options
+        )
 
     def check(self, log, table=None, **options):
         table = self.table if table is None else table
-        return opelint.check(log, table, resamples=10, threads=1, **options).policies
+        return opelint.check(
+            log, table, resamples=10, threads=1, pool_periods=True, **options
+        ).policies
 
     def next_sample(self, rows, logger=None, stream=11):
         return Sample(replace(self.world, rows=round(rows * self.played)), logger, stream)

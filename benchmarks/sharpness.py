@@ -47,7 +47,9 @@ def measure(sample, policy, feature=None, **options):
     world = sample.world
     log, truth = (feature.log, feature) if feature else (sample.frame(), world)
     table = policy_table({"candidate": policy})
-    found = opelint.check(log, table, resamples=10, threads=1, **options).policies["candidate"]
+    found = opelint.check(
+        log, table, resamples=10, threads=1, pool_periods=True, **options
+    ).policies["candidate"]
     yardstick = normal_width(log, policy, feature and feature.regression)
     # The logger as its own candidate leaves nothing to measure against.
     differs = not np.allclose(policy, sample.logger, rtol=1e-9, atol=0)
