@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from threading import Lock
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ Predict = Callable[[Ints, Ints], Floats]
 NEWTON_WIDTH = 1_000
 DENSE_CELLS = 20_000_000
 _MAX_LOGIT = 300.0
+_ENCODING = Lock()
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,21 @@ class Linear:
         return score
 
 
+@dataclass
+class _OneAtATime:
+    """scikit-learn's encoder of categories, which empties and refills the warning filters.
+
+    Threads that overlap there leave them empty, and every later call warns. The trees, which take
+    most of the time, still run side by side.
+    """
+
+    encoder: Any
+
+    def transform(self, pairs: Floats) -> Any:
+        with _ENCODING:
+            return self.encoder.transform(pairs)
+
+
 class Boosted:
     max_categories: ClassVar[int] = 250
     labels: ClassVar[tuple[str, str]] = ("gradient boosting", "gradient boosting")
@@ -151,6 +168,9 @@ class Boosted:
         ).set_params(**training.params)
         self.binary = training.binary
         self.estimators = training.fit_folds(estimator, training.matrix.T)
+        for fitted in self.estimators:
+            if getattr(fitted, "_preprocessor", None) is not None:
+                fitted._preprocessor = _OneAtATime(fitted._preprocessor)
 
     def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
         def predict(state: Ints, action: Ints) -> Floats:
