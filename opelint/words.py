@@ -65,3 +65,13 @@ def flag(option: str) -> str:
 
 def baseline_name(baseline: str | None) -> str:
     return "the logging policy" if baseline is None else f"'{baseline}'"
+
+
+def accidental_keys(columns: tuple[str, ...]) -> str:
+    """A sentence to follow a remedy, if a table was joined on any such columns."""
+    if not columns:
+        return ""
+    return (
+        f" It is keyed by {quoted(columns)}, which the log also has. If that is by accident, "
+        "name the real keys with --key, or rename the column."
+    )

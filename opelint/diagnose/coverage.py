@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 
 from opelint.engine.batch import Batch
-from opelint.engine.cells import Cells
 from opelint.engine.index import ABSENT
+from opelint.engine.profile import Profile
 from opelint.estimate.rows import Rows, Weighed
 from opelint.facts.policy_table import PolicyTableFacts, Training
 from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.implied import BUILT_IN
-from opelint.inputs.keyed import KeyedTable
+from opelint.inputs.keyed import BY_ROW, KeyedTable
 from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
 from opelint.merging import Mergeable
@@ -40,9 +40,9 @@ class Coverage(Mergeable):
         )
 
     def describe(
-        self, log: Log, cells: Cells, table: KeyedTable, audit: Audit, training: Training | None
+        self, log: Log, profile: Profile, table: KeyedTable, audit: Audit, training: Training | None
     ) -> PolicyTableFacts:
-        layout = table.layout
+        layout, cells = table.layout, profile.cells
         one_entry_per_key = audit.entries == audit.contexts
         always_logged = layout.per_event and one_entry_per_key and not self.unlisted
         spans = [
@@ -70,7 +70,25 @@ class Coverage(Mergeable):
                 if listed.low - logged.low == listed.high - logged.high in (-1, 1)
             ],
             training=training,
+            plain_keys=layout.plain_keys,
+            surplus_rows=_surplus_rows(log, profile, table, audit),
         )
+
+
+def _surplus_rows(
+    log: Log, profile: Profile, table: KeyedTable, audit: Audit
+) -> tuple[int, int] | None:
+    """Row numbers fit any log, so their count is the only sign of which one they were made for."""
+    for key in table.layout.keys if table.scan else ():
+        if key == BY_ROW:
+            rows = profile.rows
+        elif key.name == log.impression_row and log.stored and not log.selected:
+            rows = log.stored.height
+        else:
+            continue
+        if (last := audit.key_spans[key.alias].high) > rows:
+            return int(last), rows
+    return None
 
 
 def _span(rows: Rows, column: str) -> Span:

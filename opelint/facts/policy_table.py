@@ -48,6 +48,10 @@ class PolicyTableFacts:
     shifted: list[tuple[str, Span, Span]]
     """Columns whose values are the log's, off by one: the name, the log's span and the table's."""
     training: Training | None
+    plain_keys: tuple[str, ...] = ()
+    """Keys without a role in the log, which may share their name by accident."""
+    surplus_rows: tuple[int, int] | None = None
+    """If it is keyed by row number and runs past the log: its last row, and the log's."""
 
     @property
     def can_test_propensities(self) -> bool:

@@ -1,7 +1,7 @@
 """Ids compared by value.
 
 Every id becomes one 64-bit code: a whole number is its own code, and any other text is hashed.
-So 7, 7.0 and "7" are one id, while "007" is another.
+So 7, 7.0 and "7" are one id, while "007" and "7,0" are others.
 """
 
 from collections.abc import Sequence
@@ -76,8 +76,8 @@ def id_text(ids: pl.Series) -> pl.Series:
     if text.str.len_bytes().sum() != text.str.len_chars().sum():
         # An accent may be saved within its letter or after it.
         text = text.str.normalize("NFC")
-    if text.filter(text.str.ends_with("0")).str.contains("[.,]").any():
-        text = text.str.replace(r"^(0|-?[1-9][0-9]*)(\.0+|,00?)$", "${1}")
+    if text.filter(text.str.ends_with("0")).str.contains(".", literal=True).any():
+        text = text.str.replace(r"^(0|-?[1-9][0-9]*)\.0+$", "${1}")
     if text.filter(text.str.len_bytes() <= len("false")).is_in(list(_TRUTHS)).any():
         text = text.replace(_TRUTHS)
     return text
@@ -95,7 +95,7 @@ def _may_be_respelled(text: pl.Series) -> pl.Series:
     """
     data, length = text.cast(pl.Binary).bin, text.str.len_bytes()
     first, before_last, last = (data.get(at, null_on_oob=True) for at in (0, -2, -1))
-    # A point and a comma come before the digits in ASCII.
+    # A point comes before the digits in ASCII.
     zero_decimals = (last == ord("0")) & (before_last <= ord("0"))
     may_be_number = (first <= ord("9")) & ((length <= len(str(MISSING))) | zero_decimals)
     padded_or_accented = (first <= ord(" ")) | (last <= ord(" ")) | (text.str.len_chars() != length)

@@ -10,6 +10,7 @@ from opelint.errors import OpelintError
 from opelint.inputs.choose import ChoiceSpec
 from opelint.inputs.columns import ROLES, is_index, plain, recognise, require
 from opelint.inputs.log import METRIC, RAW, Log
+from opelint.inputs.respelling import as_in_log
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.table import Table, named
 from opelint.words import quoted
@@ -19,6 +20,7 @@ POLICY = "policy"
 CONDITIONAL = "conditional_probability"
 
 _KEY_ROLES = ("position", "event_id", "cluster")
+_GLANCE = 20_000
 RENAME = "Rename or drop one."
 
 
@@ -28,6 +30,8 @@ class Key:
     """The log's column, as reports show it."""
     alias: str
     """Its name in a batch of the log."""
+    numbers_rows: bool = False
+    """Whether it tells the log's rows or impressions apart, as a carousel's `row` does not."""
 
     @property
     def own(self) -> str:
@@ -35,7 +39,7 @@ class Key:
         return f"key:{self.alias}"
 
 
-BY_ROW = Key(ROW, ROW)
+BY_ROW = Key(ROW, ROW, numbers_rows=True)
 
 
 @dataclass(frozen=True)
@@ -75,8 +79,13 @@ class Layout:
         return any(key.alias == alias for key in self.keys)
 
     @property
+    def plain_keys(self) -> tuple[str, ...]:
+        """Those that have no role in the log, and so may share their name by accident."""
+        return tuple(k.name for k in self.keys if k.alias.startswith(RAW) and not k.numbers_rows)
+
+    @property
     def per_event(self) -> bool:
-        return any(key.alias == "event_id" or plain(key.name) == ROW for key in self.keys)
+        return any(key.alias == "event_id" or key.numbers_rows for key in self.keys)
 
 
 @dataclass(frozen=True)
@@ -138,14 +147,32 @@ def find_join(table: Table, log: Log, taken: Iterable[str | None], chosen: Seque
                     f"and --outcomes leave rows of {log.name} out. Key both by an event id, or "
                     f"give the log a column '{name}' of its own."
                 )
-            key = BY_ROW
+            key, own = BY_ROW, named(name)
         else:
-            key = Key(partner, role or RAW + partner)
+            key = Key(partner, role or RAW + partner, _numbers_rows(log, partner))
+            is_time = role == "timestamp"
+            own = table.time(name) if is_time else as_in_log(table, name, log.table, partner)
             log_columns[key.alias] = log.column(role) if role else named(partner)
         keys.append(key)
-        own_columns[key.own] = table.time(name) if role == "timestamp" else named(name)
+        own_columns[key.own] = own
     unused = tuple(name for name in free if name not in used.values())
     return Join(tuple(keys), own_columns, log_columns, unused)
+
+
+def _numbers_rows(log: Log, column: str) -> bool:
+    if column == log.impression_row:
+        return True
+    if plain(column) != ROW:
+        return False
+    columns = dict.fromkeys([column, log.roles.get("position", column)])
+    with log.table.reading():
+        head = pl.concat(log.table.select(list(columns))).head(_GLANCE).collect()
+    # A few rows may have been logged twice.
+    return head.n_unique() >= 0.9 * head.height
+
+
+def action_ids(table: Table, column: str, log: Log) -> pl.Expr:
+    return as_in_log(table, column, log.table, log.roles["action"])
 
 
 def key_column(name: str, log: Log) -> str:

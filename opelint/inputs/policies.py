@@ -22,11 +22,13 @@ from opelint.inputs.keyed import (
     KeyedTable,
     Layout,
     action_column,
+    action_ids,
     find_join,
     key_column,
     value,
 )
 from opelint.inputs.log import Log, no_rows
+from opelint.inputs.numbers import is_text
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.sources import Source, open_table
 from opelint.inputs.table import Table, named
@@ -39,6 +41,7 @@ SCORE = "score"
 PROBABILITY_NAMES = ("probability", "prob")
 
 _MAX_OFFERED = 10_000
+_DASH = r"^\s*[-‐‒–—−]+\s*$"
 _IN_MEMORY = "the policy table"
 _UNNAMED = "candidate"
 _KEY_LIKE = (ROLES[role] for role in ("position", "timestamp", "event_id", "cluster"))
@@ -52,7 +55,7 @@ def open_policies(
     if not isinstance(sources, list | tuple):
         sources = [] if sources is None else [sources]
     tables = [open_table(source, options, what=_IN_MEMORY) for source in sources]
-    everything = [_names_and_columns(table, log, options.key) for table in tables]
+    everything = [_names_and_columns(table, log, options) for table in tables]
     offered = [name for names, _ in everything for name in names]
     for name in options.policy:
         if name not in offered:
@@ -117,24 +120,47 @@ def _special_columns(table: Table, log: Log) -> tuple[str | None, str | None, st
     )
 
 
-def _names_and_columns(table: Table, log: Log, key: Sequence[str]) -> tuple[list[str], bool]:
+def _names_and_columns(table: Table, log: Log, options: CheckOptions) -> tuple[list[str], bool]:
     """The policies that a table holds, and whether each has a column of its own."""
     if table.height == 0:
         raise no_rows(table)
-    special = policy, _, probability = _special_columns(table, log)
+    special = policy, action, probability = _special_columns(table, log)
     if policy:
         return _stacked_names(table, policy), False
     if probability is None:
-        spare = list(find_join(table, log, special, key).unused)
+        join = find_join(table, log, special, options.key)
         others = set(map(plain, (*_NOT_POLICIES, *log.roles.values())))
-        spare = [name for name in spare if plain(name) not in others]
-        if numeric := numeric_columns(table, spare, min_share=0.5):
+        asked = {*options.policy, options.baseline, *parse_choose(options.choose)}
+
+        def is_policy(name: str) -> bool:
+            if plain(name) not in others:
+                return True
+            if plain(name) != plain(log.roles["reward"]) or table.schema[name].is_nested():
+                return False
+            # A policy may be named for what it aims at. A copy of the rewards is no distribution.
+            numbers = {value(0): _dashes_as(table, [name], "0").number(name)}
+            scan = Scan(table, {**join.own_columns, **numbers})
+            return name in asked or (action is not None and _sum_to_one(scan, join, least=2))
+
+        spare = list(filter(is_policy, join.unused))
+        if numeric := numeric_columns(_dashes_as(table, spare, None), spare, min_share=0.5):
             return numeric, True
     is_file = table.name != _IN_MEMORY
     stem = PurePosixPath(table.name.rstrip("/*")).name
     for suffix in reversed(PurePosixPath(stem).suffixes[-2:]):
         stem = stem.removesuffix(suffix) if suffix[1:2].isalpha() else stem
     return [stem if is_file and stem else _UNNAMED], False
+
+
+def _dashes_as(table: Table, columns: Sequence[str], text: str | None) -> Table:
+    """Spreadsheets show a zero as a dash."""
+    cells = {name: named(name).cast(pl.String) for name in columns if is_text(table.schema[name])}
+    return table.with_columns(
+        {
+            name: pl.when(cell.str.contains(_DASH)).then(pl.lit(text, pl.String)).otherwise(cell)
+            for name, cell in cells.items()
+        }
+    )
 
 
 def _policy_name(column: str) -> pl.Expr:
@@ -167,7 +193,10 @@ def _policy_table(
     special = policy, action, probability = _special_columns(table, log)
     conditional = None if wide else recognise(table, [CONDITIONAL], RENAME)
     join = find_join(table, log, (*special, conditional), options.key)
-    columns = dict(join.own_columns)
+    columns, as_written = dict(join.own_columns), table
+    table = _dashes_as(
+        table, names if wide else list(filter(None, [probability, conditional])), "0"
+    )
     if conditional:
         columns[CONDITIONAL] = table.number(conditional)
     if wide:
@@ -175,7 +204,7 @@ def _policy_table(
     else:
         columns[value(0)] = table.number(probability) if probability else pl.lit(1.0)
     if action:
-        columns[ACTION] = named(action)
+        columns[ACTION] = action_ids(table, action, log)
     if log.has_amounts:
         if wide or probability or not action:
             raise OpelintError(
@@ -196,7 +225,8 @@ def _policy_table(
         holds_scores = named_here or (None in specs and not _sum_to_one(Scan(table, columns), join))
     choose = tuple(specs.get(name, specs.get(None, ChoiceSpec())) for name in names)
     if holds_scores and action:
-        form = "scores"
+        # Among scores, a dash may as well mean that the item is not on offer.
+        form, table = "scores", as_written
     layout = Layout(
         table.name,
         form if action else LOGGED_ONLY,
@@ -221,8 +251,11 @@ def _policy_table(
     return keyed
 
 
-def _sum_to_one(scan: Scan, join: Join) -> bool:
-    """Whether a wide table's first policy has probabilities under its first key."""
+def _sum_to_one(scan: Scan, join: Join, least: int = 1) -> bool:
+    """Whether a wide table's first policy has probabilities under its first key.
+
+    It must have at `least` so many entries there.
+    """
     rows = scan.whole()
     with scan.table.reading():
         for own, first in zip(
@@ -230,7 +263,8 @@ def _sum_to_one(scan: Scan, join: Join) -> bool:
         ):
             rows = rows.filter(pl.col(own) == first[0])
         numbers = rows.select(value(0)).collect().to_series().to_numpy()
-    return bool((numbers >= 0).all() and abs(numbers.sum() - 1) <= PROPENSITY_TOLERANCE)
+    is_one = abs(numbers.sum() - 1) <= PROPENSITY_TOLERANCE
+    return bool(len(numbers) >= least and (numbers >= 0).all() and is_one)
 
 
 def _training_records(table: Table, policy: str | None, names: Sequence[str]) -> dict[str, str]:

@@ -165,7 +165,7 @@ class Passes:
         return {
             name: self.summary.of(Coverage, name).describe(
                 self.log,
-                self.setup.cells,
+                self.profile,
                 table,
                 self.summary.audits[name],
                 self.training.get(name),

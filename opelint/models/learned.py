@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,10 +18,10 @@ from opelint.engine.threads import thread_count
 from opelint.errors import OpelintError
 from opelint.inputs.columns import is_index
 from opelint.inputs.hashing import combine
-from opelint.inputs.keyed import action_column
+from opelint.inputs.keyed import action_column, action_ids
 from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
-from opelint.inputs.table import Table, named
+from opelint.inputs.table import Table
 from opelint.models.features import Encoder, Feature, spread_lists, typed_features
 from opelint.models.learners import LEARNERS, Learner, TrainingSet
 from opelint.options.check import ModelOptions
@@ -46,7 +47,7 @@ class Catalogue:
         table, names = spread_lists(table, names)
         features = typed_features(table, names, min_share=0.6)
         columns = {feature.alias: feature.column(table) for feature in features}
-        batch = Batch(Scan(table, {"action": named(action)} | columns).collect())
+        batch = Batch(Scan(table, {"action": action_ids(table, action, log)} | columns).collect())
         for feature in features:
             values = batch.frame[feature.alias]
             if not feature.categorical and len(unreadable := values.is_nan().arg_true()):
@@ -188,9 +189,10 @@ def _learn(kind: type[Learner], training: TrainingSet) -> tuple[Learner, bool]:
 
 def _literal(value: Any) -> Any:
     """A value typed on the command line: a number, true, false or none, or else the text."""
-    try:
-        return (
-            json.loads(value.lower().replace("none", "null")) if isinstance(value, str) else value
-        )
-    except ValueError:
+    if not isinstance(value, str):
         return value
+    # JSON has no `inf`, `.5` or `1.`.
+    for parse in (json.loads, float):
+        with suppress(ValueError):
+            return parse(value.lower().replace("none", "null"))
+    return value

@@ -21,6 +21,8 @@ from opelint.inputs.hashing import combine, mix, stable_hash
 from opelint.inputs.ids import MISSING
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
+from opelint.inputs.numbers import is_text
+from opelint.inputs.respelling import without_zero_decimals
 from opelint.inputs.scan import ROW
 from opelint.words import moment
 
@@ -112,6 +114,11 @@ def _identify(
     missing_reward: float | None, anchor: str, frame: pl.DataFrame
 ) -> tuple[Batch, Ints, Ints]:
     """The rows that have an anchor, their anchors, and the hashes of their decisions."""
+    # Records of format 1 take `3,0` for 3, and stored ones must still match.
+    ids = [name for name in ("action", "position", "event_id") if name in frame.columns]
+    frame = frame.with_columns(
+        without_zero_decimals(pl.col(name)) for name in ids if is_text(frame.schema[name])
+    )
     batch = Batch(frame, missing_reward, stable_hash).usable()
     batch = batch.where(batch.codes(anchor) != MISSING)
     propensity = batch.propensity.astype(np.float32).view(np.int32).astype(np.int64)
