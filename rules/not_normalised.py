@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from opelint.facts.candidate import Evaluation
 from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.tolerances import SUM_TOLERANCE
-from opelint.words import count, quoted
+from opelint.words import accidental_keys, count, quoted
 
 
 @rule("POL002", "error", caused_by=("POL003", "POL001"))
@@ -32,6 +32,8 @@ def not_normalised(
     if not bad or max(1 - sums.low, sums.high - 1) <= tolerance:
         return
     remedy = "If the values are scores, make them probabilities; if a top list, add the rest."
+    if sums.high < 1:
+        remedy += accidental_keys(table.plain_keys)
     if table.per_event and table.one_entry_per_key:
         remedy = (
             f"Each event has one entry, but in {count(table.unlisted, 'row')} of the log it is the "

@@ -1,5 +1,6 @@
 """From the options to a reward model."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -10,17 +11,18 @@ from opelint.engine.local import Engine
 from opelint.engine.profile import Profile, profile_log, require_usable
 from opelint.errors import OpelintError, suggest
 from opelint.facts.model import ModelFacts
+from opelint.inputs.columns import plain
 from opelint.inputs.implied import transfer
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log, open_log
-from opelint.inputs.predictions import open_predictions
+from opelint.inputs.predictions import open_predictions, require_same_rows
 from opelint.inputs.sources import open_table
 from opelint.inputs.table import Table
 from opelint.models.features import choose_features
 from opelint.models.training import MEAN, Fitted, ModelSpec
 from opelint.options.check import CheckOptions, ModelOptions
 from opelint.policies.provenance import Fingerprint, recognise_rows, take_fingerprint
-from opelint.words import flag, listing
+from opelint.words import flag, listing, quoted
 
 if TYPE_CHECKING:
     from opelint.models.propensity import PropensityModel
@@ -89,6 +91,8 @@ class ModelChoice:
                 self.tables.append(self._train.table)
             self._source, tables = open_spec(self._train or log, options)
             self.tables += tables
+            if self._train:
+                _require_features(self._source, self._train, log)
             name = self._source.options.reward_model
             self.facts = ModelFacts(name, "not used", chosen=name != MEAN or bool(self._train))
 
@@ -112,6 +116,8 @@ class ModelChoice:
     ) -> Fitted | None:
         """`None` stands for the user's predictions, which need no fitting."""
         source = self._source
+        if self.predictions:
+            require_same_rows(self.predictions, log, profile.rows)
         if source is None:
             return None
         mrdr = [table for table in candidates if self._options.mrdr and table.layout.has_action]
@@ -127,7 +133,28 @@ class ModelChoice:
                 "cross-fitted by leaving out --train."
             )
         caveat = ", which are assumed not to be in this log" * (shares_rows is None)
+        if source.fitted.features and profile.used_rows:
+            from opelint.models.mismatch import unusable_features
+
+            for phrase in unusable_features(engine, source.fitted, log, self._train):
+                caveat += f"; {phrase}"
+                warnings.warn(
+                    f"the reward model's feature {phrase}. Fill and spell it alike in both logs, "
+                    "or leave it out of --features.",
+                    stacklevel=2,
+                )
         return replace(source.fitted, description=source.fitted.description + caveat)
+
+
+def _require_features(spec: ModelSpec, train: Log, log: Log) -> None:
+    """A pattern may match fewer columns in the training log than in the checked one."""
+    learned = {plain(feature.name) for feature in spec.features}
+    wanted = choose_features(log, spec.options.features)
+    if lacking := [feature.name for feature in wanted if plain(feature.name) not in learned]:
+        raise OpelintError(
+            f"{train.name} (from --train) lacks {quoted(lacking, most=12)}, which --features "
+            f"matches in {log.name}. Add the columns, or narrow --features."
+        )
 
 
 def _learns(options: CheckOptions) -> bool:

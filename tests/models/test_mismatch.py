@@ -1,0 +1,55 @@
+"""What is said, and not said, about a learned model."""
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+import pytest
+
+import opelint
+from opelint.models.learners import Boosted, TrainingSet
+from tests.logs import BETTER, policies, sound_log
+
+FEATURES = {"x_age": pl.int_range(pl.len()) % 7, "x_device": pl.lit("phone")}
+LOG, TRAIN = (sound_log(600, seed=seed).with_columns(**FEATURES) for seed in (0, 1))
+
+
+def check(**options):
+    return opelint.check(LOG, policies(new=BETTER), features="x_*", resamples=20, **options)
+
+
+def test_a_training_log_must_have_all_that_a_pattern_matches():
+    with pytest.raises(opelint.OpelintError, match="lacks 'x_age'"):
+        check(train=TRAIN.drop("x_age"))
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"x_age": pl.lit(None, pl.Float64)}, "'x_age' is empty in 100% of the training log"),
+        ({"x_device": pl.lit("PHONE")}, "'x_device' has categories that the model never saw"),
+    ],
+)
+def test_features_that_the_logs_do_not_share_are_named(change, said):
+    with pytest.warns(UserWarning, match=said):
+        assert said in check(train=TRAIN.with_columns(**change)).to_json()
+
+
+def test_like_logs_pass_in_silence_and_a_parameter_may_be_infinite():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check(train=TRAIN, model_params={"C": "inf"})
+
+
+def test_boosting_in_threads_leaves_the_warning_filters_alone():
+    matrix = np.random.default_rng(0).integers(3, size=(2, 300)).astype(float)
+    ones, rows = np.ones(300), np.arange(300)
+    model = Boosted(
+        TrainingSet(matrix, [3, 3], matrix[0], ones, [ones > 0], False, {"max_iter": 1}, 0, 1)
+    )
+    predict = model.predictor(matrix[:1], rows * 0, matrix[1:])
+    with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(8) as pool:
+        before = list(warnings.filters)
+        list(pool.map(lambda _: predict(rows, rows), range(200)))
+        assert (caught, warnings.filters) == ([], before)
