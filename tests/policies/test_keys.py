@@ -94,3 +94,8 @@ def test_predictions_for_the_rows_of_a_longer_log_are_refused():
     predictions = under(pl.DataFrame({"row": range(1, 602)}), WIDE.rename({"new": "prediction"}))
     with pytest.raises(opelint.OpelintError, match="runs to 601"):
         opelint.check(LOG, LONG, predictions=predictions)
+
+
+def test_a_dash_among_scores_is_not_taken_for_zero():
+    scores = pl.DataFrame({"action": range(6), "new": ["-", "-2", "-3", "-1", "-5", "-4"]})
+    assert finding(opelint.check(LOG, scores, choose="new=greedy", resamples=20), "POL001")
