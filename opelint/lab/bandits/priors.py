@@ -14,7 +14,7 @@ from opelint.inputs.scan import Scan
 from opelint.inputs.sources import open_table
 from opelint.inputs.table import named
 from opelint.lab.bandits.config import LIMITS
-from opelint.lab.yaml_files import read_yaml
+from opelint.lab.yaml_files import read_yaml, typed
 from opelint.options.lab import PriorOptions
 from opelint.options.log import ReadOptions
 from opelint.words import quoted
@@ -26,7 +26,7 @@ def read_prior(options: PriorOptions) -> pl.DataFrame:
     """The columns `action`, `alpha` and `beta`."""
     name, source = _name(options), options.prior
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (".yaml", ".yml", ".json"):
-        prior = _from_document(read_yaml(Path(source)), name, options.campaign)
+        prior = _from_document(typed(read_yaml(Path(source))), name, options.campaign)
     else:
         prior = _from_table(source, name)
     labels = id_labels(prior["action"])

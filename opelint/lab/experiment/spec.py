@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from opelint.errors import OpelintError, suggest
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.lab.bandits.config import BanditConfig, parse_bandits
-from opelint.lab.yaml_files import read_yaml
+from opelint.lab.yaml_files import Word, as_written, read_yaml, typed
 from opelint.options.check import CANDIDATES, OUTPUT, CheckOptions
-from opelint.options.declare import Options, declared
+from opelint.options.declare import Option, Options, declared
 from opelint.options.lab import (
     MAX_SEED,
     MAX_SEEDS,
@@ -31,6 +31,8 @@ KEYS = ("format", "title", "variables", "dataset", "bandits", "estimators", "see
 DEFAULT_ESTIMATORS = ["ips", "snips", "dr"]
 MAX_RUNS = 10_000
 
+_HOLD_NUMBERS = ("model_params", "position_bias", "thresholds")
+"""Options whose declared type does not say that their lists or mappings hold numbers."""
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -80,7 +82,7 @@ def _parse(document: Any, path: Path | None, folder: Path, changes: Mapping[str,
         raise OpelintError(
             f"'{misplaced[0]}' is for a log. The carousel's rewards are seen, not estimated."
         )
-    bandits, seeds = _bandits(document["bandits"]), _seeds(document.get("seeds", [0]))
+    bandits, seeds = _bandits(document["bandits"]), _seeds(typed(document.get("seeds", [0])))
     if len(bandits) * len(seeds) > MAX_RUNS:
         raise OpelintError(f"bandits times seeds must be at most {MAX_RUNS:,}.")
     estimators = _estimators(document.get("estimators", DEFAULT_ESTIMATORS))
@@ -112,7 +114,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _variables(defaults: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """--set gives text, which is read as a number, truth value or list if the default is one."""
+    """--set gives text, which may stand for a number, truth value or list if the default does."""
     if not isinstance(defaults, Mapping):
         raise OpelintError("'variables' is a mapping from names to their values.")
     variables = {str(name): value for name, value in defaults.items()}
@@ -123,9 +125,13 @@ def _variables(defaults: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
                 f"The spec has {quoted(variables) or 'none'}."
             )
         default, variables[name] = variables[name], value
-        if isinstance(value, str) and not isinstance(default, str | None):
+        if isinstance(value, str) and default is not None and type(default) is not str:
+            variables[name] = Word(value)
             with suppress(ValueError):
-                variables[name] = json.loads(value)
+                if not isinstance(
+                    read := json.loads(value, parse_int=Word, parse_float=Word), bool
+                ):
+                    variables[name] = read
     return variables
 
 
@@ -143,7 +149,7 @@ def _filled(value: Any, variables: Mapping[str, Any]) -> Any:
         return {key: _filled(item, variables) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_filled(item, variables) for item in value]
-    if not isinstance(value, str):
+    if not isinstance(value, str) or isinstance(value, Word):
         return value
     if whole := _VARIABLE.fullmatch(value):
         return look_up(whole)
@@ -191,9 +197,18 @@ def _section(
             raise OpelintError(f"{section}: unknown key '{name}'.{suggest(name, known)}")
         option = known[name]
         with _speaking_of(option.flag, f"{section}: {name}"):
-            value = option.parse(_number(value) if option.type in (int, float) else value)
+            value = option.parse(_for_option(option, value))
         values[name] = _from(folder, value) if option.is_path else value
     return values
+
+
+def _for_option(option: Option, value: Any) -> Any:
+    """The option's type, not YAML's guess, says whether a value is text."""
+    if option.type in (int, float):
+        return _number(typed(value))
+    kinds = get_args(option.type)[-1:] or (option.type,)
+    holds_numbers = option.name in _HOLD_NUMBERS and not isinstance(value, str)
+    return typed(value) if holds_numbers or kinds[0] in (bool, int, float) else as_written(value)
 
 
 @contextmanager
@@ -214,7 +229,12 @@ def _from(folder: Path, value: Any) -> Any:
 
 
 def _bandits(value: Any) -> list[BanditConfig]:
-    entries = _as_list(value)
+    entries = [
+        {key: as_written(item) if key == "name" else typed(item) for key, item in entry.items()}
+        if isinstance(entry, Mapping)
+        else as_written(entry)
+        for entry in _as_list(value)
+    ]
     for entry in entries:
         if not (isinstance(entry, str) or (isinstance(entry, Mapping) and "kind" in entry)):
             raise OpelintError(

@@ -49,7 +49,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         ("dataset: {batchs: 3}\nbandits: all", "Did you mean 'batches'"),
         ("dataset: {batch-users: 0}\nbandits: all", "dataset: batch_users must be at least 1"),
         ("dataset: log\nbandits: all", "needs 'logs'"),
-        ("dataset: {logs: 7}\nbandits: all", "expected the name of a file"),
+        ("dataset: {logs: {a: 7}}\nbandits: all", "expected the name of a file"),
         (LOG + "estimators: [snipw]", "Did you mean 'snips'"),
         (LOG + "check: {reward: r}", "belongs under 'dataset'"),
         (LOG + "check: {report: a.html}", "Leave it out"),
@@ -61,3 +61,30 @@ def test_a_bad_spec_is_refused_before_anything_is_written(tmp_path, text, messag
     with pytest.raises(OpelintError, match=rf"spec\.yaml.*{message}"):
         opelint.experiment(tmp_path / "spec.yaml", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def parsed(tmp_path, text, **options):
+    (tmp_path / "spec.yaml").write_text(text)
+    return read_spec(tmp_path / "spec.yaml", ExperimentOptions.parse(options))
+
+
+@pytest.mark.parametrize(
+    "word", ["1.10", "010", "no", "1_0", "12:30", "0x1F", "2024-01-02", "true"]
+)
+@pytest.mark.parametrize("is_set", [False, True])
+def test_a_variable_keeps_its_spelling(tmp_path, word, is_set):
+    text = f"variables:\n  v: {1 if is_set else word}\n"
+    text += "dataset: {logs: 'v${v}.csv', reward: '${v}', features: ['${v}']}\n"
+    text += "bandits: [{kind: random, name: '${v}'}]"
+    spec = parsed(tmp_path, text, set={"v": word} if is_set else {})
+    assert spec.logs == str(tmp_path / f"v{word}.csv")
+    assert (spec.dataset.reward, *spec.dataset.features, spec.bandits[0].name) == (word,) * 3
+
+
+def test_an_option_decides_the_type_of_its_value(tmp_path):
+    text = "variables: {n: 010}\ndataset: {cascade: off, shuffle: on, batches: '${n}'}\n"
+    spec = parsed(tmp_path, text + "bandits: [{kind: egreedy, epsilon: 0.10}]\nseeds: [010]")
+    assert (spec.dataset.cascade, spec.dataset.shuffle, spec.dataset.batches) == ("off", True, 10)
+    assert (spec.seeds, spec.bandits[0].to_dict()["epsilon"]) == ([10], 0.1)
+    check = parsed(tmp_path, LOG + "check: {model_params: {C: 0.5}, tau_sweep: [1, 2.5]}").check
+    assert (check["model_params"], check["tau_sweep"]) == ({"C": 0.5}, (1, 2.5))
