@@ -12,6 +12,7 @@ from opelint.engine.local import start_engine
 from opelint.engine.threads import one_native_thread
 from opelint.facts.plans import ABTest
 from opelint.inputs.sources import Source
+from opelint.inputs.watching import unchanged
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.measure.candidates import measure_candidates
@@ -29,7 +30,13 @@ class Examined:
 
 def examine(logs: Source, policies: Source, options: CheckOptions) -> Examined:
     selection = Selection(options)
-    study = Study.open(logs, policies, options)
+    with unchanged(logs, policies) as watch:
+        study = Study.open(logs, policies, options)
+        watch(study.paths)
+        return _examine(study, selection, options)
+
+
+def _examine(study: Study, selection: Selection, options: CheckOptions) -> Examined:
     # An empty sum divided by another is NaN, which is how statistics say "undefined".
     with start_engine(study.options) as engine, one_native_thread(), np.errstate(all="ignore"):
         all_passes, model = study.run(engine)

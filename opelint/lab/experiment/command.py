@@ -12,6 +12,7 @@ from opelint import __version__
 from opelint.api.study import Study
 from opelint.arrays import Floats
 from opelint.errors import OpelintError
+from opelint.inputs.watching import unchanged
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.bandits.priors import prior_paths
@@ -62,9 +63,24 @@ def experiment(
     if not settings.out:
         raise OpelintError("name the folder for the results with --out.")
     folder = Path(settings.out)
-    runner, configs, inputs = _open(parsed)
-    check_folder(folder, FILES, RUNS, [*parsed.paths, *inputs])
+    # The log is read for the runs, and again to judge them.
+    with unchanged(parsed.logs) as watch:
+        runner, configs, inputs = _open(parsed)
+        watch(inputs if parsed.logs is not None else [])
+        check_folder(folder, FILES, RUNS, [*parsed.paths, *inputs])
+        result = _run(parsed, runner, configs, folder, settings)
+    _write_page(result)
+    write_text(folder / RESULTS, result.to_json())
+    return result
 
+
+def _run(
+    parsed: Spec,
+    runner: Runner,
+    configs: list[BanditConfig],
+    folder: Path,
+    settings: ExperimentOptions,
+) -> Experiment:
     data = runner.fingerprint()
     runs = {
         config.name: [Run.within(folder / RUNS, data, config, seed) for seed in parsed.seeds]
@@ -86,7 +102,7 @@ def experiment(
         if isinstance(runner, ReplayRunner):
             logged = _curve(runner, [runner.step_totals(np.ones(len(runner.history)))], window)
     _write_tables(runner, runs, totals, folder)
-    result = Experiment(
+    return Experiment(
         version=__version__,
         title=parsed.title,
         fingerprint=data,
@@ -100,9 +116,6 @@ def experiment(
         reused_runs=len(distinct) - len(waiting),
         **runner.conclude(runs, folder),
     )
-    _write_page(result)
-    write_text(folder / RESULTS, result.to_json())
-    return result
 
 
 def _write_page(result: Experiment) -> None:
