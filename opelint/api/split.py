@@ -1,5 +1,6 @@
 """`opelint.split`"""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import Source
-from opelint.inputs.writing import check_table_outputs, write_table
+from opelint.inputs.watching import changed, unchanged
+from opelint.inputs.writing import check_table_outputs, write_scratch
 from opelint.options.config import parse_options
 from opelint.options.prepare import SplitOptions
 from opelint.options.signatures import OptionsOf
+from opelint.output import atomic_together, discard_leftovers
 from opelint.words import count, moment
 
 
@@ -40,24 +43,34 @@ def split(logs: Source, **options: Any) -> Split:
     nearest to `fraction` that allows it. `train=` and `test=` name files to write.
     """
     parsed = parse_options(SplitOptions, options)
-    log = open_log(logs, parsed, needs_propensities=False).as_stored()
-    paths = [Path(name) if name else None for name in (parsed.train, parsed.test)]
-    named = [path for path in paths if path]
-    if len({path.resolve() for path in named}) < len(named):
+    outputs = {side: Path(name) for side, name in enumerate((parsed.train, parsed.test)) if name}
+    paths = list(outputs.values())
+    if len({path.resolve() for path in paths}) < len(paths):
         raise OpelintError("--train and --test name the same file. Give two names.")
-    check_table_outputs(named, log.table.paths)
+    # The files are put in place last, once the log is known to have stayed the same.
+    with ExitStack() as finishing, unchanged(logs) as watch:
+        log = open_log(logs, parsed, needs_propensities=False).as_stored()
+        watch(log.table.paths)
+        check_table_outputs(paths, log.table.paths)
+        parts = _split(log, parsed.fraction)
+        scratches = finishing.enter_context(atomic_together(paths))
+        for path in paths:
+            discard_leftovers(path)
+        with log.table.reading():
+            for (side, path), scratch in zip(outputs.items(), scratches, strict=True):
+                write_scratch((parts.train, parts.test)[side], path, scratch)
+    return parts
+
+
+def _split(log: Log, fraction: float) -> Split:
     time, event = _times_and_events(log)
-    early = _early_rows(time, event, parsed.fraction)
+    early = _early_rows(time, event, fraction)
     if early.all():
         raise OpelintError(
             f"{log.name} cannot be split: its rows share one timestamp, or are all linked by "
             "events that span several. Use a log with finer timestamps."
         )
     parts = [_part(log, time, side) for side in (early, ~early)]
-    with log.table.reading():
-        for part, output in zip(parts, paths, strict=True):
-            if output:
-                write_table(part, output)
     rows = int(early.sum())
     return Split(parts[0], parts[1], rows, len(early) - rows, moment(int(time[~early].min())))
 
@@ -107,11 +120,14 @@ def _group_starts(time: Ints, event: Ints) -> Ints:
 
 def _part(log: Log, time: Ints, wanted: Bools) -> pl.LazyFrame:
     def look_up(values: Ints | Bools, dtype: type[pl.DataType]) -> pl.Expr:
-        return pl.col(row).map_batches(
-            lambda at: pl.Series(values[at.to_numpy()]), dtype, is_elementwise=True
-        )
+        def take(rows: pl.Series) -> pl.Series:
+            if (rows >= len(values)).any():
+                raise changed(name)
+            return pl.Series(values[rows.to_numpy()])
 
-    row = "opelint row"
+        return pl.col(row).map_batches(take, dtype, is_elementwise=True)
+
+    row, name = "opelint row", log.name
     part = pl.concat(log.table.parts).with_row_index(row).filter(look_up(wanted, pl.Boolean))
     if (np.diff(time[wanted]) < 0).any():
         part = part.sort(look_up(time, pl.Int64), row)
