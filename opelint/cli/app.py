@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import warnings
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -13,6 +14,7 @@ import typer
 from opelint import OpelintError, __version__
 from opelint.cli.benchmark import benchmark
 from opelint.cli.check import check
+from opelint.cli.command import emit
 from opelint.cli.derive import derive
 from opelint.cli.experiment import experiment
 from opelint.cli.plan import plan
@@ -20,6 +22,8 @@ from opelint.cli.replay import replay
 from opelint.cli.rule import rule
 from opelint.cli.simulate import simulate
 from opelint.cli.split import split
+from opelint.output import discard_scratch_files
+from opelint.render.escaping import printable
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
@@ -33,7 +37,7 @@ for _command in COMMANDS:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"opelint {__version__}")
+        emit(f"opelint {__version__}")
         raise typer.Exit
 
 
@@ -55,13 +59,21 @@ def main() -> None:
     atexit.register(gc.freeze)
     # A cancelled CI job cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    # So does a closed terminal, unless under nohup.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {printable(str(message))}\n"
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if sys.stdout is None:
+        _fail("standard output is closed. To discard it, redirect it to /dev/null.")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="opelint")
     except (SystemExit, KeyboardInterrupt) as stop:
         if getattr(stop, "code", INTERRUPTED) != INTERRUPTED:
             raise
+        discard_scratch_files()
         # Everything is cleaned up, but polars' threads may still run, and abort a normal exit.
         os._exit(INTERRUPTED)
     except OpelintError as error:
@@ -78,5 +90,7 @@ def main() -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    print(f"error: {message}", file=sys.stderr)
+    # On one line and behind our own word, no name can start a CI runner's `::` command.
+    with suppress(OSError):
+        print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(COULD_NOT_RUN)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opelint.progress import watcher
+from opelint.render.escaping import printable
 
 PATIENCE_SECONDS = 1.0
 BAR_WIDTH = 30
@@ -28,7 +29,7 @@ class _Bar:
 
         self.clear()
         console = Console(stderr=True, highlight=False)
-        console.print(f"{stage[:40]} {share:4.0%} ", end="", markup=False)
+        console.print(f"{printable(stage)[:40]} {share:4.0%} ", end="", markup=False)
         console.print(ProgressBar(total=1, completed=share, width=BAR_WIDTH), end="")
         self._shown = True
 

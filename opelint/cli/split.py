@@ -6,6 +6,7 @@ from typing import Any
 import opelint
 from opelint.cli.command import Logs, command, emit
 from opelint.options.prepare import SplitOptions
+from opelint.render.escaping import printable
 from opelint.words import count
 
 
@@ -21,5 +22,5 @@ def split(logs: Logs, *, options: dict[str, Any]) -> None:
     extension = extension if extension in ("csv", "tsv") else "parquet"
     options = {part: f"{name}-{part}.{extension}" for part in ("train", "test")} | options
     parts = opelint.split(logs, **options)
-    emit(f"{options['train']}: {count(parts.train_rows, 'row')}")
-    emit(f"{options['test']}: {count(parts.test_rows, 'row')}, from {parts.test_start}")
+    emit(f"{printable(options['train'])}: {count(parts.train_rows, 'row')}")
+    emit(f"{printable(options['test'])}: {count(parts.test_rows, 'row')}, from {parts.test_start}")
