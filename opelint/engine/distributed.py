@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import reduce
 from itertools import accumulate
 from operator import getitem
@@ -19,6 +19,7 @@ from opelint.inputs.scan import Scan, numbered
 from opelint.inputs.table import Table, count_rows
 from opelint.merging import merge
 from opelint.options.check import RunOptions
+from opelint.words import listing
 
 try:
     import dask
@@ -48,6 +49,33 @@ class DaskEngine(Engine):
         quiet = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
         resources.enter_context(dask.config.set(quiet))
         self._client: Any = resources.enter_context(_connect(str(options.scheduler), resources))
+        self._checked: set[str] = set()
+        self._require_opelint()
+
+    def _require_opelint(self) -> None:
+        """Without it a task cannot be unpickled, which Dask reports late or not at all."""
+
+        # A local function travels by value, so it runs where opelint is missing.
+        def has_opelint() -> bool:
+            from importlib.util import find_spec
+
+            return find_spec("opelint") is not None
+
+        lacking = []
+        # A cluster that has gone away is reported by whoever waits for it.
+        with suppress(OSError):
+            if not self._checked and not self._client.run_on_scheduler(has_opelint):
+                lacking.append(f"the Dask scheduler at {self.options.scheduler}")
+            self._checked.add("scheduler")
+            if new := sorted(set(self._client.nthreads()) - self._checked):
+                found = self._client.run(has_opelint, workers=new, on_error="ignore")
+                lacking += [f"the Dask worker at {at}" for at, has in found.items() if not has]
+                self._checked.update(new)
+        if lacking:
+            raise OpelintError(
+                f"opelint is not installed on {listing(lacking, most=3)}. Install the same "
+                "version on the scheduler and on every worker."
+            )
 
     def cache_for(self, scan: Scan) -> None:
         """Workers share no disk, so each pass reads the log again."""
@@ -111,10 +139,14 @@ class DaskEngine(Engine):
             while not _done_within(result, seconds=0.1):
                 running[:] = [future for future in running if not future.done()]
                 progress.advance(stage, total - len(running), total)
-                if self._client.nthreads():
+                if workers := self._client.nthreads():
                     last_worker = time.monotonic()
+                    if not self._checked.issuperset(workers):
+                        self._require_opelint()
                 elif time.monotonic() - last_worker > IDLE_SECONDS:
                     raise OpelintError(f"{self.options.scheduler} has no workers. Start some.")
+            if result.status != "finished":
+                self._require_opelint()
             with table.reading():
                 return result.result()
         except (distributed.CancelledError, distributed.KilledWorker, OSError) as error:
