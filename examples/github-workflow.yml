@@ -42,7 +42,7 @@ jobs:
 
       - name: Keep the reports
         if: ${{ !cancelled() && hashFiles('review/review.md') != '' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: opelint-review
           path: review/
