@@ -111,6 +111,7 @@ def _candidate_columns(log: Log, policy_columns: Sequence[str]) -> list[str]:
         name
         for name, dtype in log.table.schema.items()
         if plain(name) not in taken
+        and name not in log.table.unreadable
         and not is_index(name)
         and (dtype.is_numeric() or is_text(dtype) or dtype == pl.Binary)
     ]

@@ -115,6 +115,7 @@ def require(table: Table, name: str, option: str) -> str:
 
 def numeric_columns(table: Table, columns: Sequence[str], min_share: float) -> list[str]:
     """The columns in whose first rows at least this share of the values are numbers."""
+    columns = [name for name in columns if name not in table.unreadable]
     numeric = {name for name in columns if table.schema[name].is_numeric()}
     others = [name for name in columns if not (name in numeric or table.schema[name].is_nested())]
     if others:

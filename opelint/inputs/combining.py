@@ -12,8 +12,7 @@ from opelint.errors import OpelintError
 from opelint.inputs.files import File
 from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.numbers import is_text
-from opelint.inputs.table import Table, count_rows, named
-from opelint.words import quoted
+from opelint.inputs.table import Table, count_rows, named, refusing
 
 EXACT_IN_FLOAT = 2**53
 MAX_STREAMS = 128
@@ -34,20 +33,32 @@ def with_partition(table: Table, file: File) -> Table:
 
 def combine(tables: Sequence[Table], name: str) -> Table:
     """`tables` have one part each. The first sets the order of the columns."""
-    for table in tables:
-        _check_columns(table, tables[0])
-    schema = pl.Schema({column: _common_type(column, tables) for column in tables[0].schema})
-    conformed = [named(column).cast(dtype) for column, dtype in schema.items()]
+    schema, conformed, mismatched = pl.Schema(), [], []
+    stored = {column: dtype for table in tables for column, dtype in table.schema.items()}
+    for column, dtype in stored.items():
+        if problem := _mismatch(column, tables):
+            schema[column] = dtype
+            conformed.append(refusing(column, dtype, problem))
+            mismatched.append(column)
+        else:
+            schema[column] = _common_type(column, tables)
+            conformed.append(named(column).cast(schema[column]))
+    if len(mismatched) == len(schema):
+        raise OpelintError(str(_mismatch(mismatched[0], tables)))
     left_out: Counter[str] = Counter()
     for table in tables:
         left_out.update(table.left_out)
-    parts = [t.parts[0] if t.schema == schema else t.parts[0].select(conformed) for t in tables]
+    parts = [
+        t.parts[0] if t.schema == schema and not mismatched else t.parts[0].select(conformed)
+        for t in tables
+    ]
     seekable = all(table.seekable for table in tables)
     return Table(
         name,
         tuple(parts if seekable else chained(parts, schema, name)),
         schema,
         seekable=seekable,
+        unreadable=tuple({*mismatched}.union(*(table.unreadable for table in tables))),
         left_out=dict(left_out),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         files=tuple(zip((table.name for table in tables), parts, strict=True)),
@@ -71,28 +82,30 @@ def _one_after_another(parts: list[pl.LazyFrame], columns: list[str]) -> Iterato
         yield from part.select(map(named, columns)).collect_batches()
 
 
-def _check_columns(table: Table, first: Table) -> None:
-    for has, lacks in ((first, table), (table, first)):
-        if missing := [column for column in has.schema if column not in lacks.schema]:
-            raise OpelintError(
-                f"{lacks.name} lacks {quoted(missing)}, which {has.name} has. "
-                "The files of one table need the same columns."
+def _mismatch(column: str, tables: Sequence[Table]) -> str | None:
+    """Why the files' columns of this name do not make one column."""
+    holders = [table for table in tables if column in table.schema]
+    if lacking := next((table for table in tables if column not in table.schema), None):
+        return (
+            f"{lacking.name} lacks '{column}', which {holders[0].name} has. "
+            "A column that is used must be in every file: add it, or choose the files with a glob."
+        )
+    typed = [table for table in holders if table.schema[column] != pl.Null]
+    for table in typed:
+        dtype, first = table.schema[column], typed[0].schema[column]
+        if _family(dtype) != _family(first):
+            return (
+                f"column '{column}' is {dtype} in {table.name} but {first} in "
+                f"{typed[0].name}. Save it with one type."
             )
+    return None
 
 
 def _common_type(column: str, tables: Sequence[Table]) -> pl.DataType:
-    holders: dict[pl.DataType, str] = {}
-    for table in tables:
-        holders.setdefault(table.schema[column], table.name)
+    holders = dict.fromkeys(table.schema[column] for table in tables)
     first, *others = [dtype for dtype in holders if dtype != pl.Null] or [pl.Null()]
     if not others:
         return first
-    for dtype in others:
-        if _family(dtype) != _family(first):
-            raise OpelintError(
-                f"column '{column}' is {dtype} in {holders[dtype]} but {first} in "
-                f"{holders[first]}. Save it with one type."
-            )
     if is_text(first):
         return pl.String()
     if first in (pl.Datetime, pl.Date):

@@ -1,11 +1,13 @@
 """One input file: its name in messages, and its bytes."""
 
+import io
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 from typing import IO, Any
 
 import polars as pl
@@ -14,6 +16,8 @@ from opelint.errors import OpelintError
 
 HEAD_BYTES = 2**18
 CHUNK_BYTES = 2**22
+
+NOT_UTF8 = "it is not UTF-8 text. Give --encoding, such as utf-16 or windows-1252"
 
 _CODECS = {
     b"\x1f\x8b": "gzip",
@@ -34,6 +38,12 @@ class File:
     """An absolute path, or a URL."""
     partition: Mapping[str, str | None] = field(default_factory=dict)
     """The columns that its hive folders add."""
+    table_format: str | None = None
+    """The format's title, if this is a whole table of many files, such as Delta Lake's."""
+    encoding: str | None = None
+    """That of its text, where the user stated one."""
+    text: bytes | None = field(default=None, repr=False)
+    """What is read in place of its bytes, such as a workbook's sheet as CSV."""
 
     @property
     def is_remote(self) -> bool:
@@ -75,16 +85,25 @@ class File:
                 raise self.fault(f"it is cut off or damaged ({gist(error)})") from error
 
     def chunks(self) -> Iterator[bytes]:
-        """Its text in pieces, of which the first is small."""
-        if self.is_remote:
+        """Its text as UTF-8, in pieces of which the first is small."""
+        if self.is_remote and self.text is None:
+            if self.encoding:
+                raise self.fault("--encoding is for local files. Download it first")
             for lines in pl.scan_lines(self.location, glob=False).collect_batches():
                 yield lines.write_csv(include_header=False, quote_style="never").encode()
             return
-        with self.open() as stream:
+        with self.open() if self.text is None else io.BytesIO(self.text) as stream:
             size = HEAD_BYTES
-            while chunk := stream.read(size):
-                yield chunk
-                size = CHUNK_BYTES
+            try:
+                text = self.encoding and io.TextIOWrapper(stream, self.encoding, newline="")
+                while chunk := text.read(size).encode() if text else stream.read(size):
+                    yield chunk
+                    size = CHUNK_BYTES
+            except (UnicodeError, LookupError) as error:
+                raise self.fault(
+                    f"--encoding {self.encoding} does not fit ({gist(error)}). "
+                    "Name the encoding that all text inputs have, or save them as UTF-8"
+                ) from None
 
     def fault(self, problem: str, line: int | None = None) -> OpelintError:
         where = self.name if line is None else f"{self.name}, line {line:,}"
@@ -98,6 +117,13 @@ class File:
         if len(members) != 1:
             raise self.fault(f"it is an archive of {len(members):,} files. Unpack it first")
         return archive.open(members[0])
+
+
+def require(module: str, extra: str, file: File) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise file.fault(f"it needs {module}. Run pip install 'opelint[{extra}]'") from None
 
 
 def is_url(source: str) -> bool:

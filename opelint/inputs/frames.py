@@ -9,7 +9,10 @@ import polars as pl
 
 from opelint.errors import OpelintError
 from opelint.inputs.files import reading
-from opelint.inputs.table import Table, named
+from opelint.inputs.table import Table, named, refusing
+
+MAX_DIGITS = 38
+"""The most that a decimal has in polars."""
 
 
 def from_memory(source: Any, name: str) -> Table:
@@ -24,11 +27,25 @@ def from_memory(source: Any, name: str) -> Table:
 def from_frame(frame: pl.LazyFrame, name: str, *, seekable: bool = True) -> Table:
     frame = tidy_columns(frame, name)
     schema = frame.collect_schema()
+    too_wide = tuple(
+        column
+        for column, dtype in schema.items()
+        if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > MAX_DIGITS
+    )
+    readable = [named(column) for column in schema if column not in too_wide]
     # A few columns, often only their statistics, are enough to show that no row is empty.
-    few = [named(column) for column in schema.names()[:3]]
+    few = readable[:3]
     if frame.select(few).filter(pl.all_horizontal(pl.all().is_null())).head(1).collect().height:
-        frame, seekable = frame.filter(pl.any_horizontal(pl.all().is_not_null())), False
-    return Table(name, (frame,), schema, seekable=seekable)
+        frame, seekable = frame.filter(pl.any_horizontal(c.is_not_null() for c in readable)), False
+    for column in too_wide:
+        message = (
+            f"cannot read {name}: column '{column}' is a decimal of more than {MAX_DIGITS} digits, "
+            "such as BigQuery's BIGNUMERIC. Export it as a float, or leave it out."
+        )
+        frame = frame.drop(pl.selectors.by_name(column)).with_columns(
+            refusing(column, pl.Float64(), message)
+        )
+    return Table(name, (frame,), frame.collect_schema(), seekable=seekable, unreadable=too_wide)
 
 
 def tidy_columns(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:

@@ -68,7 +68,7 @@ def as_slots(
     `metrics` are the columns of outcomes, and `numbers` any others that the options name. Those
     that are `awaited` from another table are not read here.
     """
-    action, whole = roles["action"], [roles.get(role) for role in LISTS]
+    action, whole = roles["action"], [*map(roles.get, LISTS), *table.unreadable]
     outcomes = [name for name in dict.fromkeys([roles["reward"], *metrics]) if name not in awaited]
     lists = [name for name in table.schema if name not in whole and holds_lists(table, name)]
     needed = {*roles.values(), *outcomes, *numbers}

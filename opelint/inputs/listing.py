@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from itertools import takewhile
@@ -18,7 +19,11 @@ from opelint.inputs.formats import EXTENSIONS
 from opelint.words import listing
 
 _WILDCARD = re.compile(r"[*?\[]")
-_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+_TABLE_MARKS = {
+    "Delta Lake": ("_delta_log", "*"),
+    "Hudi": (".hoodie", "*"),
+    "Iceberg": ("metadata", "*.metadata.json"),
+}
 
 
 @dataclass
@@ -39,9 +44,13 @@ def list_files(sources: Sequence[str]) -> Listing:
     root = _shared_folders(sources)
     for source in sources:
         with reading(without_credentials(source)):
+            if table := _whole_table(source):
+                found.files.append(table)
+                continue
             names, is_folder = _expand_url(source) if is_url(source) else _expand_path(source)
         below = len(_steps(source)) if is_folder and len(sources) == 1 else root
         files = [_file(name, below) for name in names]
+        _refuse_parts_of_tables(source, files)
         if is_folder:
             tables = [file for file in files if file.extension in EXTENSIONS] or files
             tables = [
@@ -82,15 +91,12 @@ def _expand_path(source: str) -> tuple[list[str], bool]:
 
 
 def _expand_url(url: str) -> tuple[list[str], bool]:
-    if url.lower().startswith(("http://", "https://")):
+    if not _is_store(url):
         return [url], False
-    # No public function of polars lists a store without reading the files.
-    from polars.io._expand_paths import _expand_paths
-
     is_folder = not _WILDCARD.search(url)
     try:
         pattern = url.rstrip("/") + "/**/*" if is_folder else url
-        names = sorted(_expand_paths(pattern).collect().to_series())
+        names = _list_store(pattern)
     except (OSError, pl.exceptions.PolarsError):
         # One may have the right to read an object, but not to list the store.
         if not is_folder or url.endswith("/"):
@@ -98,15 +104,11 @@ def _expand_url(url: str) -> tuple[list[str], bool]:
         names = []
     if is_folder and not names and not url.endswith("/"):
         return [url], False
-    for name in names:
-        _refuse_table_logs(url, name.split("/"))
     return [name for name in names if not _hides(url, name)], is_folder
 
 
 def _walk(folder: Path) -> Iterator[str]:
-    entries = list(folder.iterdir())
-    _refuse_table_logs(str(folder), [entry.name for entry in entries])
-    for entry in entries:
+    for entry in folder.iterdir():
         if not _is_hidden(entry.name):
             yield from _walk(entry) if entry.is_dir() else [str(entry)]
 
@@ -125,12 +127,61 @@ def _hides(pattern: str, match: str) -> bool:
     )
 
 
-def _refuse_table_logs(source: str, names: Sequence[str]) -> None:
-    for name in _TABLE_LOGS.keys() & names:
-        raise OpelintError(
-            f"{without_credentials(source)} is a {_TABLE_LOGS[name]} table, whose files include "
-            "deleted rows. Export it to Parquet, or pass a polars scan of it in Python."
-        )
+def _table_format(folder: str) -> str | None:
+    """The title of the table format whose top folder this is."""
+    for title, (inner, pattern) in _TABLE_MARKS.items():
+        if is_url(folder):
+            # One may have the right to read an object, but not to list the store.
+            with suppress(OSError, pl.exceptions.PolarsError):
+                if _list_store(f"{folder.rstrip('/')}/{inner}/{pattern}"):
+                    return title
+        elif any(_local(folder).joinpath(inner).glob(pattern)):
+            return title
+    return None
+
+
+def _whole_table(source: str) -> File | None:
+    if source.endswith(".metadata.json") and not _WILDCARD.search(source):
+        title: str | None = "Iceberg"
+    else:
+        can_be_table = _is_store(source) and not _WILDCARD.search(source)
+        is_folder = source and not is_url(source) and _local(source).is_dir()
+        title = _table_format(source) if can_be_table or is_folder else None
+    if title in (None, "Hudi"):
+        return None
+    location = source if is_url(source) else os.path.realpath(_local(source))
+    return File(without_credentials(source), location, table_format=title)
+
+
+def _refuse_parts_of_tables(source: str, files: Sequence[File]) -> None:
+    """A table's files also hold rows that were deleted, replaced or never committed."""
+    for folder in sorted({folder for file in files for folder in _folders_above(file)}):
+        if title := _table_format(folder):
+            remedy = "Give the table's own folder; --since and --until choose a period"
+            remedy = "Export it to Parquet" if title == "Hudi" else remedy
+            raise OpelintError(
+                f"{without_credentials(source)} reaches into the {title} table {folder}, whose "
+                f"files include deleted rows. {remedy}."
+            )
+
+
+def _folders_above(file: File) -> list[str]:
+    if not file.is_remote:
+        return list(map(str, Path(file.location).parents))
+    steps = file.name.split("/") if _is_store(file.location) else []
+    # Each folder costs requests, and partitions are many.
+    return ["/".join(steps[:end]) for end in range(3, len(steps)) if "=" not in steps[end - 1]]
+
+
+def _is_store(source: str) -> bool:
+    return is_url(source) and not source.lower().startswith(("http://", "https://"))
+
+
+def _list_store(pattern: str) -> list[str]:
+    # No public function of polars lists a store without reading the files.
+    from polars.io._expand_paths import _expand_paths
+
+    return sorted(_expand_paths(pattern).collect().to_series())
 
 
 def _shared_folders(sources: Sequence[str]) -> int:

@@ -27,7 +27,7 @@ def open_table(source: Source, options: ReadOptions, *, what: str, is_log: bool 
         raise OpelintError(f"{what} is an empty list. Give at least one file or table.")
     if all(isinstance(one, str | os.PathLike) for one in sources):
         paths = [os.fsdecode(one) for one in sources]
-        table = _open_files(paths, options.log_format if is_log else None)
+        table = _open_files(paths, options.log_format if is_log else None, options.encoding)
     elif len(sources) == 1:
         table = from_memory(sources[0], what)
     else:
@@ -39,10 +39,10 @@ def open_table(source: Source, options: ReadOptions, *, what: str, is_log: bool 
     return with_lists(table, options) if is_log else table
 
 
-def _open_files(sources: list[str], stated_format: str | None) -> Table:
+def _open_files(sources: list[str], stated_format: str | None, encoding: str | None) -> Table:
     name = listing(map(without_credentials, sources), most=2)
     found = list_files(sources)
-    formats = [format_of(file, stated_format) for file in found.files]
+    formats = [format_of(replace(file, encoding=encoding), stated_format) for file in found.files]
     for file, other in zip(found.files, formats, strict=True):
         if other.read != formats[0].read:
             raise OpelintError(
@@ -50,7 +50,9 @@ def _open_files(sources: list[str], stated_format: str | None) -> Table:
                 "The files of one table need one format: choose them with a glob."
             )
     with reading(name):
-        tables = formats[0].read(found.files)
+        encoding = encoding if formats[0].is_text else None
+        tables = formats[0].read([replace(file, encoding=encoding) for file in found.files])
         table = combine(list(map(with_partition, tables, found.files)), name)
     paths = tuple(Path(file.location) for file in found.files if not file.is_remote)
+    paths += tuple(inner for path in paths if path.is_dir() for inner in path.rglob("*"))
     return replace(table, paths=paths, notes=table.notes + found.notes)

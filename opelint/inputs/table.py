@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from opelint.errors import OpelintError
 from opelint.inputs import numbers, times
 from opelint.inputs.files import reading
 from opelint.options.log import ReadOptions
@@ -40,6 +41,8 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     made_up: tuple[str, ...] = ()
     """The columns that are computed, and not in the files."""
+    unreadable: tuple[str, ...] = ()
+    """Columns that are an error to read, and that a survey of all columns must pass over."""
     _date_orders: dict[str, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -105,7 +108,7 @@ class Table:
                 # polars does not say which of several files it failed on.
                 for name, rows in self.files if len(self.files) > 1 else ():
                     with reading(name):
-                        rows.select(pl.all().hash().max()).collect()
+                        rows.drop(self.unreadable).select(pl.all().hash().max()).collect()
                 raise
 
     def _place(self, column: str) -> str:
@@ -121,12 +124,12 @@ class Table:
     def _decimal_mark(self, column: str) -> str | None:
         if self.options.decimal_mark:
             return numbers.MARKS[self.options.decimal_mark]
-        return self._decimal_marks[column]
+        return self._decimal_marks.get(column)
 
     @cached_property
     def _decimal_marks(self) -> dict[str, str | None]:
         texts = [column for column, dtype in self.schema.items() if numbers.is_text(dtype)]
-        return numbers.decimal_marks(self.sample(texts))
+        return numbers.decimal_marks(self.sample([c for c in texts if c not in self.unreadable]))
 
     def date_order(self, column: str) -> str | None:
         """Whether day or month comes first, if the options or this column tell."""
@@ -151,6 +154,17 @@ def named(column: str) -> pl.Expr:
     if column == "*" or (column.startswith("^") and column.endswith("$")):
         return pl.selectors.by_name(column).as_expr()
     return pl.col(column)
+
+
+def refusing(column: str, dtype: pl.DataType, message: str) -> pl.Expr:
+    """A column that stops only the run that uses it. Were it left out, its role would be lost."""
+    return (
+        pl.lit(0).map_batches(partial(_refuse, message), dtype, is_elementwise=True).alias(column)
+    )
+
+
+def _refuse(message: str, _: pl.Series) -> pl.Series:
+    raise OpelintError(message)
 
 
 def count_rows(part: pl.LazyFrame) -> int:

@@ -19,6 +19,12 @@ class ReadOptions(Options):
     log_format: Literal["parquet", "csv", "tsv", "jsonl", "arrow", "dsjson", "vw"] | None = option(
         None, "The log's format, where its extension does not tell.", panel=PANEL
     )
+    encoding: str | None = option(
+        None,
+        "The encoding of text files, if not UTF-8: utf-16, windows-1252.",
+        panel=PANEL,
+        metavar="NAME",
+    )
     decimal_mark: Literal["point", "comma"] | None = option(
         None, "How to read 1,234 and 1.234, where a file does not tell.", panel=PANEL
     )

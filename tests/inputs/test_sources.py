@@ -167,8 +167,9 @@ def test_files_that_do_not_belong_together(saved, tmp_path):
     assert f"column 'p' is String in {other} but Float64 in {first}" in refusal(tmp_path)
     assert "is CSV but" in refusal([first, saved(encoded("csv"))])
     assert "given twice" in refusal([first, tmp_path / "a.*"])
-    (tmp_path / "_delta_log").mkdir()
-    assert "Delta Lake" in refusal(tmp_path)
+    (tmp_path / ".hoodie").mkdir()
+    (tmp_path / ".hoodie" / "hoodie.properties").touch()
+    assert "Hudi" in refusal(tmp_path)
 
 
 def test_what_is_not_there_or_not_a_table(saved, tmp_path):
@@ -180,7 +181,7 @@ def test_what_is_not_there_or_not_a_table(saved, tmp_path):
     assert "pickle" in refusal(saved(pickle.dumps([1]), "log.csv"))
     assert "workbook" in refusal(saved(zipped(b""), "log.xlsx"))
     assert "archive of 2 files" in refusal(saved(zipped(b"a", "ab"), "log.zip"))
-    assert "one JSON array" in refusal(saved('[\n{"a": 1}\n]', "log.json"))
+    assert "whole JSON array" in refusal(saved('[\n{"a": 1}\n', "log.json"))
     assert "line 3: it is not a whole JSON" in refusal(saved('{"a": 1}\n\n{"a": ', "log.jsonl"))
     os.mkfifo(tmp_path / "pipe")
     assert "is a pipe" in refusal(tmp_path / "pipe")

@@ -3,10 +3,10 @@
 import codecs
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opelint.inputs.files import File, reading
-from opelint.inputs.formats import columnar, delimited, dsjson, jsonl, vw_text
+from opelint.inputs.formats import columnar, delimited, dsjson, jsonl, lakehouse, vw_text, workbook
 from opelint.inputs.table import Table
 
 Reader = Callable[[Sequence[File]], list[Table]]
@@ -63,12 +63,21 @@ FORMATS = (
     Format("csv", "CSV", (".csv",), b"", _read_delimited),
     Format("tsv", "TSV", (".tsv", ".tab"), b"", _read_delimited),
 )
+# These are told by their name or their folder, and never by their first bytes.
+_WORKBOOK = Format(
+    "xlsx", "Excel", (".xlsx", ".xlsm"), b"", _one_by_one(workbook.read), is_text=False
+)
+_TABLE_FORMATS = (
+    Format("delta", "Delta Lake", (), b"", _one_by_one(lakehouse.read_delta), is_text=False),
+    Format("iceberg", "Iceberg", (), b"", _one_by_one(lakehouse.read_iceberg), is_text=False),
+)
+# A workbook in a folder of logs is more often someone's analysis than a part of the log.
 EXTENSIONS = frozenset(extension for known in FORMATS for extension in known.extensions)
 
 _PICKLE = "it is a pickle, which can run code and is never loaded. Save it as Parquet"
 _REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib", ".pt"), _PICKLE),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "it is a workbook. Save the sheet as CSV"),
+    **dict.fromkeys((".xls", ".ods"), "of workbooks, only .xlsx is read. Save it as that"),
     **dict.fromkeys((".tar", ".tgz"), "it is an archive. Unpack it first"),
     **{
         f".{kind}": f".{kind} is not a format that opelint reads. Save it as Parquet"
@@ -79,6 +88,10 @@ _REFUSED = {
 
 def format_of(file: File, stated: str | None) -> Format:
     """The stated format; else the one that the file's first bytes and its extension point to."""
+    if file.table_format:
+        return next(known for known in _TABLE_FORMATS if known.title == file.table_format)
+    if file.extension in _WORKBOOK.extensions:
+        return _WORKBOOK
     if file.extension in _REFUSED:
         raise file.fault(_REFUSED[file.extension])
     allowed = [known for known in FORMATS if known.name == stated] or [
@@ -87,7 +100,10 @@ def format_of(file: File, stated: str | None) -> Format:
     if file.is_remote and len(allowed) == 1:
         return allowed[0]
     with reading(file.name):
-        head = next(file.chunks(), b"").removeprefix(codecs.BOM_UTF8)
+        head = next(replace(file, encoding=None).chunks(), b"")
+        if file.encoding and not any(re.match(f.looks, head) for f in FORMATS if not f.is_text):
+            head = next(file.chunks(), b"")
+    head = head.removeprefix(codecs.BOM_UTF8)
     if not head or head.isspace():
         raise file.fault("it is empty")
     if re.match(b"\x80[\x02-\x05]", head):

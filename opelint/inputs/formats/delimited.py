@@ -12,7 +12,7 @@ from functools import partial
 
 import polars as pl
 
-from opelint.inputs.files import File
+from opelint.inputs.files import NOT_UTF8, File
 from opelint.inputs.formats.header import Header, find_header
 from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.formats.streaming import (
@@ -54,7 +54,7 @@ def _top(file: File) -> tuple[bytes, Header]:
             break
     text = Block(file, top, 1, count_lines(top)).text()
     if "\0" in text.partition("\n")[0]:
-        raise file.fault("it is not UTF-8 text. Save it as UTF-8 CSV or as Parquet")
+        raise file.fault(NOT_UTF8)
     if header := find_header(text):
         return top, header
     raise file.fault("it has no header. Its first row must name the columns")
@@ -187,6 +187,10 @@ class _Reader:
         if re.compile(cell + more + b"*" + end).match(block.data, start):
             problem = f"the row has more cells than the header's {width:,}"
             remedy = f"Put quotes around cells that hold {self.header.separator!r}"
+            raise block.fault_at(start, f"{problem}. {remedy}")
+        if re.compile(rb'[^\n]*\\"').match(block.data, start):
+            problem = 'a quote is written as \\", as Spark does by default, and not as ""'
+            remedy = """Write the file with .option("escape", '"'), or as Parquet"""
             raise block.fault_at(start, f"{problem}. {remedy}")
         remedy = 'Put a cell that holds quotes in quotes, and write its own as ""'
         raise block.fault_at(start, f"a quote is not closed. {remedy}")

@@ -1,16 +1,18 @@
-"""JSON Lines. Every value becomes text, as in a CSV, so that ids and mixed types survive."""
+"""JSON Lines and arrays. Values become text, as in a CSV, so that ids and mixed types survive."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from opelint.errors import OpelintError
-from opelint.inputs.files import File, gist, reading
+from opelint.inputs.files import NOT_UTF8, File, gist, reading
 from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.formats.streaming import Block, Result, blocks, each_block
 from opelint.inputs.frames import tidy_columns
@@ -31,7 +33,7 @@ def read(files: Sequence[File]) -> list[Table]:
     for file in files:
         heights.append(0)
         with reading(file.name):
-            for found, lines in each_block(_survey, blocks(file)):
+            for found, lines in each_block(_survey, _blocks(file)):
                 keys = _merged(keys, found)
                 heights[-1] += lines
                 if len(keys) > MAX_KEYS:
@@ -78,8 +80,8 @@ def parse(block: Block, parser: Callable[[bytes], Result]) -> Result:
 
 def _refusal(file: File, text: bytes, line: int, failure: Exception) -> OpelintError:
     remedy = "Write one JSON object on each line"
-    if line == 1 and text.lstrip().startswith(b"["):
-        return file.fault(f"the file is one JSON array. {remedy}", line)
+    if b"\0" in text[:2]:
+        return file.fault(NOT_UTF8, line)
     try:
         record = json.loads(text.decode())
     except json.JSONDecodeError as error:
@@ -90,6 +92,22 @@ def _refusal(file: File, text: bytes, line: int, failure: Exception) -> OpelintE
     if not isinstance(record, dict):
         return file.fault(f"it is not a JSON object. {remedy}", line)
     return file.fault(f"a value is not of the expected type ({gist(failure)})", line)
+
+
+def _blocks(file: File) -> Iterator[Block]:
+    """A file that is one array is loaded whole, and handed on with a record on each line."""
+    if not next(file.chunks(), b"").removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        return blocks(file)
+    text = Block(file, b"".join(file.chunks()).removeprefix(codecs.BOM_UTF8), 1, 0).text()
+    remedy = "Write one array of objects, or one object on each line"
+    try:
+        records = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise file.fault(f"it is not a whole JSON array ({error}). {remedy}") from None
+    for place, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise file.fault(f"item {place:,} of its array is not an object. {remedy}")
+    return blocks(replace(file, text="\n".join(map(json.dumps, records)).encode(), encoding=None))
 
 
 def _survey(block: Block) -> tuple[pl.Schema, int]:
@@ -127,7 +145,7 @@ def _text_type(dtype: Any) -> pl.DataType:
 
 
 def _batches(file: File, schema: pl.Schema, columns: list[str]) -> Iterator[pl.DataFrame]:
-    return each_block(partial(_batch, schema, columns), blocks(file))
+    return each_block(partial(_batch, schema, columns), _blocks(file))
 
 
 def _batch(schema: pl.Schema, columns: list[str], block: Block) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import polars as pl
 
 from opelint.errors import OpelintError
-from opelint.inputs.files import File
+from opelint.inputs.files import NOT_UTF8, File
 
 MAX_RECORD_BYTES = 32 * 2**20
 MAX_THREADS = 6
@@ -35,7 +35,7 @@ class Block:
         try:
             return self.data.decode()
         except UnicodeDecodeError as error:
-            raise self.fault_at(error.start, "it is not UTF-8 text. Save it as UTF-8") from None
+            raise self.fault_at(error.start, NOT_UTF8) from None
 
 
 def after_last_line(data: bytes) -> int:
