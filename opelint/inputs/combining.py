@@ -13,6 +13,7 @@ from opelint.inputs.files import File
 from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.numbers import is_text
 from opelint.inputs.table import Table, count_rows, named, refusing
+from opelint.words import quoted
 
 EXACT_IN_FLOAT = 2**53
 MAX_STREAMS = 128
@@ -52,6 +53,9 @@ def combine(tables: Sequence[Table], name: str) -> Table:
         t.parts[0] if t.schema == schema and not mismatched else t.parts[0].select(conformed)
         for t in tables
     ]
+    notes = [note for table in tables for note in table.notes]
+    if mismatched:
+        notes.append(f"Not read, as the files of {name} differ in them: {quoted(mismatched)}.")
     seekable = all(table.seekable for table in tables)
     return Table(
         name,
@@ -60,7 +64,7 @@ def combine(tables: Sequence[Table], name: str) -> Table:
         seekable=seekable,
         unreadable=tuple({*mismatched}.union(*(table.unreadable for table in tables))),
         left_out=dict(left_out),
-        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        notes=tuple(dict.fromkeys(notes)),
         files=tuple(zip((table.name for table in tables), parts, strict=True)),
         counters=tuple(
             t.counters[0] if t.counters else partial(count_rows, t.parts[0]) for t in tables

@@ -35,6 +35,12 @@ def test_delta_is_read_without_its_deleted_rows(delta):
     assert ids(delta) == [1, 3, 4]
 
 
+def test_delta_stays_at_the_version_that_was_opened(delta):
+    table = opened(delta)
+    ROWS.write_delta(delta, mode="append")
+    assert collected(pickle.loads(pickle.dumps(table))).height == 3
+
+
 def test_no_path_reaches_into_a_table(delta):
     one = next(delta.glob("day=a/*.parquet"))
     link = delta.parent / "link.parquet"
@@ -68,6 +74,7 @@ def test_partitions_may_differ_in_columns_that_are_not_used(tmp_path):
     LOG.with_columns(note=pl.lit("x"), app=pl.lit("y")).write_parquet(tmp_path / "b.parquet")
     assert collected(opened(tmp_path), LOG.columns).equals(pl.concat([LOG, LOG]))
     opelint.check(tmp_path, uniform=True)
+    assert "'app'" in opened(tmp_path).notes[0]
     assert "lacks 'app'" in refusal(tmp_path, ["app"])
     assert "column 'note' is String" in refusal(tmp_path, ["note"])
 

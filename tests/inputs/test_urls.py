@@ -19,6 +19,10 @@ OBJECTS = {
     "log.jsonl": encoded("jsonl"),
     "log.csv.gz": gzip.compress(b"Title\r\n" + encoded("csv").replace(b",", b";")),
     "broken.parquet": b"PAR1 and no more than that",
+    "delta/_delta_log/00000000000000000000.json": b"{}",
+    "delta/day=1/part.parquet": encoded("parquet"),
+    "iceberg/metadata/v1.metadata.json": b"{}",
+    "iceberg/data/part.parquet": encoded("parquet"),
     "logs/_SUCCESS": b"done",
     "logs/day=1/part.parquet": encoded("parquet", FRAME[:1]),
     "logs/day=2/part.parquet": encoded("parquet", FRAME[1:]),
@@ -93,6 +97,11 @@ def test_a_prefix_or_glob_with_partitions(address, pattern):
     table = opened(f"s3://bucket/{pattern}")
     assert_is_frame(table)
     assert collected(table)["day"].to_list() == ["1", "2", "2"]
+
+
+@pytest.mark.parametrize("key", ["delta/day=1", "delta/*/*.parquet", "iceberg/data/part.parquet"])
+def test_a_path_inside_a_table_is_refused(address, key):
+    assert "reaches into the" in refusal(f"s3://bucket/{key}")
 
 
 @pytest.mark.parametrize("key", ["absent.csv", "absent.parquet", "broken.parquet"])

@@ -14,8 +14,13 @@ from opelint.inputs.table import Table
 
 
 def read_delta(file: File) -> Table:
-    require("deltalake", "delta", file)
-    return _read(file, pl.scan_delta, file.location)
+    deltalake = require("deltalake", "delta", file)
+
+    def scan(location: str) -> pl.LazyFrame:
+        # Every pass must see the same version, even while the table is written to.
+        return pl.scan_delta(location, version=deltalake.DeltaTable(location).version())
+
+    return _read(file, scan, file.location)
 
 
 def read_iceberg(file: File) -> Table:
