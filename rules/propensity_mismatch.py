@@ -12,7 +12,8 @@ Wrong propensities bias every weighted estimator, by an amount that more data do
 
 ## What to do
 Log the probability of the final choice, from the model that made it, after every filter and
-override. For a Thompson sampler, estimate it by repeating the draw.
+override. For a Thompson sampler, estimate it by repeating the draw. If the log was down-sampled,
+give 1 / keep rate with `--row-weight`.
 
 ## References
 Shafer, Testing by Betting, 2021.
@@ -23,14 +24,15 @@ from collections.abc import Iterator
 
 from opelint.facts.candidate import Evaluation
 from opelint.facts.log import LogFacts
-from opelint.lint.phrases import require_rows
+from opelint.lint.phrases import keep_rates, require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, NotRunError, Problem, rule
 from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, quoted
 
 _USUAL_CAUSES = (
     "Look for an override after sampling, propensities from a stale model, scores given as "
-    "probabilities, or a join that mixed up rows."
+    "probabilities, or a join that mixed up rows. If the log was down-sampled, give 1 / keep rate "
+    "with --row-weight."
 )
 
 
@@ -58,7 +60,7 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
         yield Problem(
             f"Action {cells.action}{place} occurs {figure(cells.excess)} times as often as its "
             f"propensities {source} allow.",
-            _likely_cause(log),
+            keep_rates(log) or _likely_cause(log),
         )
         return
     suspects = [p for p in policies if of_policy[p.name] >= min_evidence / 2 / len(policies)]
@@ -69,7 +71,8 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
     yield Problem(
         f"The weights of '{worst.name}' average {figure(worst.weights.mean)}, and right "
         "propensities allow at most 1.",
-        f"{_USUAL_CAUSES} A candidate that has seen the logged actions does this too.",
+        keep_rates(log)
+        or f"{_USUAL_CAUSES} A candidate that has seen the logged actions does this too.",
     )
 
 

@@ -20,7 +20,7 @@ from statistics import NormalDist
 
 from opelint.facts.candidate import Evaluation
 from opelint.facts.interval import Interval
-from opelint.lint.phrases import require_rows
+from opelint.lint.phrases import keep_rates, require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
 from opelint.words import figure, quoted
 
@@ -61,7 +61,8 @@ def selected_by_reward(
         return
     yield Problem(
         f"{sign}, as when rows without a reward are down-sampled or sessions without one dropped.",
-        "Give 1 / keep rate with --row-weight, or export all rows. If none were dropped, check "
+        keep_rates(log)
+        or "Give 1 / keep rate with --row-weight, or export all rows. If none were dropped, check "
         "the propensities.",
     )
 

@@ -89,10 +89,16 @@ def measure_support(
         return table.total(term) / total if term in table.sums else np.full(len(total), otherwise)
 
     supported = share(SUPPORTED, np.nan)
+    mean_weight, error = mean.mean_weight()
+    # A weight that came out low by chance has too small an error too, as a Poisson count has.
+    null_error = error / np.sqrt(mean_weight.clip(1e-12, 1))
+    errors = -ndtri(ndtr(-DEFICIT_ERRORS) / tests)
     if may_be_exact and not np.isnan(supported).any():
         unsupported = np.maximum(1 - supported, 0)
-        return Support(counted_deficit(unsupported), unsupported, is_exact=True)
-    mean_weight, error = mean.mean_weight()
+        # The logger's distribution is only a claim, which the weights must bear out.
+        unexplained = deficit(mean_weight + unsupported, null_error, events, errors)
+        share_lost = unsupported + unexplained
+        return Support(counted_deficit(share_lost), share_lost, is_exact=not unexplained.any())
     # An action that the log lacks is a gap only if it would have outweighed every row. In a
     # catalogue larger than the log, the rare actions that were seen stand for those that were not.
     on_unseen, rows_per_unit = share(ON_UNSEEN, 0.0), np.min(mean.rows / mean.effective_units)
@@ -106,9 +112,7 @@ def measure_support(
     suspected = np.where(
         shortfall > np.maximum(SUSPECT_ERRORS * error, SUM_TOLERANCE), shortfall, 0
     )
-    # A weight that came out low by chance has too small an error too, as a Poisson count has.
-    null_error = error / np.sqrt(mean_weight.clip(1e-12, 1))
-    missing = deficit(mean_weight, null_error, events, -ndtri(ndtr(-DEFICIT_ERRORS) / tests))
+    missing = deficit(mean_weight, null_error, events, errors)
     # What would be missing for a candidate on its own is allowed for in full.
     known_or_likely = np.maximum(known, deficit(mean_weight, null_error, events) * (missing == 0))
     return Support(

@@ -209,6 +209,8 @@ class LogFacts:
     fault_shares: dict[str, float] = field(repr=False)
     """For a fault, the largest share that its rows hold of the rows, any weight or the reward."""
     bad_propensity: Span = field(repr=False)
+    weights_are_rates: bool = field(repr=False)
+    """Whether the row weights differ and are all at most 1, as keep rates are."""
     coarseness: Coarseness = field(repr=False)
     cell_evidence: CellEvidence = field(repr=False)
     selection: OutcomeSelection = field(repr=False)

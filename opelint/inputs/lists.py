@@ -8,7 +8,19 @@ from opelint.inputs.table import Table, named
 from opelint.options.log import ReadOptions
 
 OPENING = r"^\s*[\[{(]"
-_ITEM = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;\[\]{}()]+"""
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
+_MAX_DEPTH = 4
+_MATRIX_ROW = r"^\s*\[\s*(\[[^\[\]]*\])\s*\]\s*$"
+"""As numpy prints a batch of one."""
+
+
+def _bracketed(depth: int) -> str:
+    inner = f"|{_bracketed(depth - 1)}" if depth > 1 else ""
+    return rf"[\[{{(](?:{_QUOTED}|[^\[\]{{}}()]{inner})*[\]}})]"
+
+
+_ITEM = rf"{_QUOTED}|{_bracketed(_MAX_DEPTH)}|[^\s,;\[\]{{}}()]+"
+"""A tuple or list within the list is one item, as a one-hot action is."""
 
 
 def with_lists(table: Table, options: ReadOptions) -> Table:
@@ -35,7 +47,8 @@ def as_lists(table: Table, column: str) -> pl.Expr:
 
 def from_text(text: pl.Expr) -> pl.Expr:
     unquoted = pl.element().str.replace(r"""(?s)^"(.*)"$|^'(.*)'$""", "${1}${2}")
-    return pl.when(~is_blank(text)).then(text).str.extract_all(_ITEM).list.eval(unquoted)
+    items = text.str.replace(_MATRIX_ROW, "${1}").str.replace(OPENING, "")
+    return pl.when(~is_blank(text)).then(items).str.extract_all(_ITEM).list.eval(unquoted)
 
 
 def is_blank(text: pl.Expr) -> pl.Expr:

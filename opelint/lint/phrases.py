@@ -3,7 +3,7 @@
 import math
 
 from opelint.facts.candidate import Evaluation
-from opelint.facts.log import MetricFacts
+from opelint.facts.log import LogFacts, MetricFacts
 from opelint.facts.metric import Metric, MetricResult
 from opelint.facts.rows import FaultyRows
 from opelint.facts.time import Timeline
@@ -117,3 +117,13 @@ def on_stretch(found: str, remedy: str, policy: Evaluation, metric: MetricFacts)
             f"--since {when(timeline.since)} checks those rows alone, and tells what they lack."
         )
     return Problem(f"{found} That leaves {left}.", remedy, severity=severity)
+
+
+def keep_rates(log: LogFacts) -> str | None:
+    """The remedy for frequencies that are off, if the row weights seem to be upside down."""
+    if not log.weights_are_rates:
+        return None
+    return (
+        f"The weights in column '{log.columns['row_weight']}' are all at most 1, and look like "
+        "keep rates. For a down-sampled log, give 1 / keep rate with --row-weight."
+    )

@@ -51,6 +51,9 @@ def measure_log(passes: Passes) -> LogFacts:
         notes.append(f"Rows without a readable time, which are used all the same: {timeless:,}.")
     for layout in (table.layout for table in passes.candidates if table.layout.ignored):
         notes.append(f"Columns of {layout.source} that were not used: {quoted(layout.ignored)}.")
+    weights_are_rates = profile.row_weight_span.low < profile.row_weight_span.high <= 1
+    if weights_are_rates:
+        notes.append("The row weights are all at most 1. If they are keep rates, give 1 / rate.")
     return LogFacts(
         source=log.name,
         rows=profile.rows,
@@ -87,6 +90,7 @@ def measure_log(passes: Passes) -> LogFacts:
             for fault in FAULTS
         },
         bad_propensity=profile.bad_propensity,
+        weights_are_rates=weights_are_rates,
         coarseness=coarseness(profile.propensities.sample, profile.cells),
         slates=setup.slates,
         logger=rebuilt.describe(setup.loggers, log) if rebuilt else None,

@@ -19,7 +19,7 @@ def event(**changes):
 
 DSJSON = (
     '{"RewardValue": 1, "EventId": "z"}\n'
-    + event(EventId="007", c={"_multi": [{"a": "nested"}]}, Timestamp="2024-01-31T00:00:00Z")
+    + event(EventId="007", c={"_multi": [{"a": "nested"}, {}]}, Timestamp="2024-01-31T00:00:00Z")
     + '[{"checkpoint": 1}]\n\n'
     + event(_skipLearn=True)
     + event(_label_Action=1, _label_probability=0.05, pdrop=0.75, _label_cost=2.5)
@@ -51,7 +51,9 @@ def test_dsjson(saved):
 def test_apprentice_mode_uses_the_real_cost_and_says_so(saved):
     table = opened(saved(event(_original_label_cost=-5) + event(), "log.dsjson"))
     assert collected(table)["reward"].to_list() == [5, 1]
-    assert re.search("apprentice mode: in 1 event .*_original_label_cost.* served", table.notes[0])
+    assert re.search(
+        "apprentice mode: in at least 1 event .*_original_label_cost.* served", table.notes[0]
+    )
 
 
 def test_a_column_that_only_one_file_has(saved):

@@ -30,6 +30,7 @@ class Survey:
     filled: Counter[str] = field(default_factory=Counter)
     """How many decisions have a value in each column."""
     actions: set[int] = field(default_factory=set)
+    """Only numbered ones: those named by their features may be new in every event."""
     size: float = 0
 
     def read(self, files: Sequence[File]) -> "Survey":
@@ -41,7 +42,7 @@ class Survey:
         if not self.filled["action"]:
             reasons = sum((found.left_out for found in self.files), Counter())
             only = f", only {listing(sorted(reasons))}" if reasons else ""
-            raise files[0].fault(f"it holds no decisions{only}")
+            raise files[0].fault(f"as a Vowpal Wabbit log it holds no decisions{only}")
         return self
 
     def _add(self, batch: pl.DataFrame, found: "_Decisions") -> None:
@@ -50,8 +51,9 @@ class Survey:
         found.height += rows.height
         self.schema = rows.schema
         self.filled.update(rows.count().row(0, named=True))
-        listed = rows["available_actions"].explode().drop_nulls()
-        self.actions.update(rows["action"].unique(), listed.unique())
+        if rows["action"].dtype.is_integer():
+            listed = rows["available_actions"].explode().drop_nulls()
+            self.actions.update(rows["action"].unique(), listed.unique())
         self.size += rows.estimated_size()
         if self.size > KEPT_BYTES:
             found.kept.clear()
