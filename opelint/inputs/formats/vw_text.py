@@ -13,7 +13,7 @@ from opelint.inputs.table import Table
 
 LOOKS = (
     rb"(\s*('?\w+ ?)?\|.*\n)*+\s*"
-    rb"((ccb |slates )?shared\b|(ca |(\d+ )*)\d+:[-+.\d]|[A-Za-z_]\w*:[-+.\d]+:[.\d])"
+    rb"((ccb |slates )?shared\b|shared\s+|(ca |(\d+ )*)\d+:[-+.\d]|[A-Za-z_]\w*:[-+.\d]+:[.\d])"
     rb"[^,;\t\n]*\t?\|"
 )
 MIN_UNLIKELY = 10
@@ -140,7 +140,8 @@ def _multi_line(file: File, by_features: bool = False) -> Iterator[pl.DataFrame]
     remedy = "Put a blank line between events"
     faults = {
         f"'shared' is not first in its event. {remedy}": ~is_action & ~_STARTS_EVENT,
-        f"the event has a second label. {remedy}": _so_far(is_chosen) > 1,
+        f"the event has a second label. {remedy}; or, with a line per event, count actions "
+        "from 1": _so_far(is_chosen) > 1,
     }
     for block in blocks(file, _after_last_event, record="event"):
         lines = _lines(block)
