@@ -95,8 +95,10 @@ def measure_support(
     errors = -ndtri(ndtr(-DEFICIT_ERRORS) / tests)
     if may_be_exact and not np.isnan(supported).any():
         unsupported = np.maximum(1 - supported, 0)
-        # The logger's distribution is only a claim, which the weights must bear out.
-        unexplained = deficit(mean_weight + unsupported, null_error, events, errors)
+        # The logger's distribution is only a claim, which the weights must bear out. An action
+        # that was possible, and too rare to be drawn, does not contradict it.
+        accounted_for = mean_weight + unsupported + share(ON_UNSEEN, 0.0)
+        unexplained = deficit(accounted_for, null_error, events, errors)
         share_lost = unsupported + unexplained
         return Support(counted_deficit(share_lost), share_lost, is_exact=not unexplained.any())
     # An action that the log lacks is a gap only if it would have outweighed every row. In a

@@ -36,11 +36,13 @@ def test_equal_costs_are_not_apprentice_mode(saved):
 
 
 def test_chosen_lines_that_come_first_are_named_by_their_features(saved, small_blocks):
-    path = saved(multi_line(first=True) * 5, "log.vw")
-    rows = collected(opened(path))
+    rows = collected(opened(saved(multi_line(first=True), "log.vw")))
     assert rows["action"][:4].to_list() == ["x f1", "x f2", "x f1", "x f3"]
     assert rows["available_actions"][1].to_list() == ["x f2", "x f1", "x f3"]
-    assert "LOG004" not in checked(path)[1]
+
+
+def test_chosen_lines_that_come_first_raise_no_alarm(saved):
+    assert "LOG004" not in checked(saved(multi_line(first=True) * 5, "log.vw"))[1]
 
 
 def test_a_first_line_that_is_nearly_certain_keeps_its_number(saved):
