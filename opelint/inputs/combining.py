@@ -92,7 +92,8 @@ def _mismatch(column: str, tables: Sequence[Table]) -> str | None:
     if lacking := next((table for table in tables if column not in table.schema), None):
         return (
             f"{lacking.name} lacks '{column}', which {holders[0].name} has. "
-            "A column that is used must be in every file: add it, or choose the files with a glob."
+            "It is used, by its name or by an option, so it must be in every file: add it, rename "
+            "it, or choose the files with a glob."
         )
     typed = [table for table in holders if table.schema[column] != pl.Null]
     for table in typed:

@@ -17,7 +17,10 @@ from opelint.errors import OpelintError
 HEAD_BYTES = 2**18
 CHUNK_BYTES = 2**22
 
-NOT_UTF8 = "it is not UTF-8 text. Give --encoding, such as utf-16 or windows-1252"
+NOT_UTF8 = (
+    "it is not UTF-8 text. Save it as UTF-8; or, for a log, give --encoding, such as utf-16 or "
+    "windows-1252"
+)
 
 _CODECS = {
     b"\x1f\x8b": "gzip",
@@ -41,6 +44,8 @@ class File:
     table_format: str | None = None
     """The format's title, if this is a whole table of many files, such as Delta Lake's."""
     encoding: str | None = None
+    decimal_mark: str = "."
+    """For a reader that turns numbers into text."""
     """That of its text, where the user stated one."""
     text: bytes | None = field(default=None, repr=False)
     """What is read in place of its bytes, such as a workbook's sheet as CSV."""
@@ -102,7 +107,7 @@ class File:
             except (UnicodeError, LookupError) as error:
                 raise self.fault(
                     f"--encoding {self.encoding} does not fit ({gist(error)}). "
-                    "Name the encoding that all text inputs have, or save them as UTF-8"
+                    "Name the one that all logs have, or save them as UTF-8"
                 ) from None
 
     def fault(self, problem: str, line: int | None = None) -> OpelintError:

@@ -12,6 +12,7 @@ from opelint.inputs.formats import format_of
 from opelint.inputs.frames import from_memory
 from opelint.inputs.listing import list_files
 from opelint.inputs.lists import with_lists
+from opelint.inputs.numbers import MARKS
 from opelint.inputs.table import Table
 from opelint.options.log import ReadOptions
 from opelint.words import listing
@@ -21,13 +22,13 @@ Source = Any
 
 
 def open_table(source: Source, options: ReadOptions, *, what: str, is_log: bool = False) -> Table:
-    """`what` names a table that has no path; `--log-format` applies only if `is_log`."""
+    """`what` names a table that has no path; `--log-format` and `--encoding` need `is_log`."""
     sources = list(source) if isinstance(source, list | tuple) else [source]
     if not sources:
         raise OpelintError(f"{what} is an empty list. Give at least one file or table.")
     if all(isinstance(one, str | os.PathLike) for one in sources):
         paths = [os.fsdecode(one) for one in sources]
-        table = _open_files(paths, options.log_format if is_log else None, options.encoding)
+        table = _open_files(paths, options, is_log)
     elif len(sources) == 1:
         table = from_memory(sources[0], what)
     else:
@@ -39,7 +40,10 @@ def open_table(source: Source, options: ReadOptions, *, what: str, is_log: bool 
     return with_lists(table, options) if is_log else table
 
 
-def _open_files(sources: list[str], stated_format: str | None, encoding: str | None) -> Table:
+def _open_files(sources: list[str], options: ReadOptions, is_log: bool) -> Table:
+    # Other tables come from other programs, and a wrong single-byte encoding raises no error.
+    stated_format, encoding = (options.log_format, options.encoding) if is_log else (None, None)
+    mark = MARKS[options.decimal_mark] if options.decimal_mark else "."
     name = listing(map(without_credentials, sources), most=2)
     found = list_files(sources)
     formats = [format_of(replace(file, encoding=encoding), stated_format) for file in found.files]
@@ -51,7 +55,9 @@ def _open_files(sources: list[str], stated_format: str | None, encoding: str | N
             )
     with reading(name):
         encoding = encoding if formats[0].is_text else None
-        tables = formats[0].read([replace(file, encoding=encoding) for file in found.files])
+        tables = formats[0].read(
+            [replace(file, encoding=encoding, decimal_mark=mark) for file in found.files]
+        )
         table = combine(list(map(with_partition, tables, found.files)), name)
     paths = tuple(Path(file.location) for file in found.files if not file.is_remote)
     paths += tuple(inner for path in paths if path.is_dir() for inner in path.rglob("*"))

@@ -21,7 +21,7 @@ class ReadOptions(Options):
     )
     encoding: str | None = option(
         None,
-        "The encoding of text files, if not UTF-8: utf-16, windows-1252.",
+        "The encoding of a text log, if not UTF-8: utf-16, windows-1252.",
         panel=PANEL,
         metavar="NAME",
     )

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+from datetime import datetime
 from decimal import Decimal
 
 import openpyxl
@@ -134,3 +135,35 @@ def test_a_workbook(tmp_path):
     other.append([1])
     book.save(path)
     assert "'other' all hold data" in refusal(path)
+
+
+def workbook(path, *rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbooks_numbers_and_dates_keep_their_values(tmp_path):
+    path = workbook(tmp_path / "log.xlsx", ["day", "reward"], [datetime(2024, 1, 2), 1.125])
+    table = opened(path, decimal_mark="comma")
+    assert table.parts[0].select("day", table.number("reward")).collect().row(0) == (
+        "2024-01-02",
+        1.125,
+    )
+
+
+def test_a_formula_without_a_result_is_no_empty_cell(tmp_path):
+    assert "line 3: a formula" in refusal(
+        workbook(tmp_path / "log.xlsx", ["a", "b"], [1, 2], [1, "=1*1"])
+    )
+
+
+def test_an_encoding_leaves_the_policies_alone(tmp_path):
+    (tmp_path / "log.csv").write_bytes(
+        "action,reward,propensity\ncafé,1,0.5\nthé,0,0.5\n".encode("cp1252")
+    )
+    (tmp_path / "new.csv").write_bytes("action,new\ncafé,0.9\nthé,0.1\n".encode())
+    report = opelint.check(tmp_path / "log.csv", tmp_path / "new.csv", encoding="windows-1252")
+    assert report.policies["new"].estimates["ips"].estimate == pytest.approx(0.9)
