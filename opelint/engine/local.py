@@ -32,6 +32,8 @@ Piece = Any
 PARTITION = "partition"
 READ_AHEAD_ROWS = 2**15
 """polars holds dozens of chunks of this size while we work, so its default costs much memory."""
+SPILLED_ROWS = 2**14
+"""Each partition buffers this many rows; more are slower, and take more memory."""
 
 
 @dataclass
@@ -141,7 +143,8 @@ class Engine:
         spread = with_hash_partition(frame, keys, partitions)
         with scan.table.reading():
             try:
-                spread.sink_ipc(pl.PartitionBy(folder, key=PARTITION, include_key=False))
+                files_by_key = pl.PartitionBy(folder, key=PARTITION, include_key=False)
+                spread.sink_ipc(files_by_key, record_batch_size=SPILLED_ROWS)
             except OSError as error:
                 raise no_room(folder, error) from error
         files = [sorted(folder.glob(f"{PARTITION}={part}/*")) for part in range(partitions)]
