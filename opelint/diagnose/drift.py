@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from opelint.arrays import Floats, Ints
-from opelint.engine.outcomes import HOUR
 from opelint.engine.periods import DAY, STRAY_SHARE
 from opelint.engine.profile import Profile
 from opelint.engine.sketches import Tally, scatter
 from opelint.facts.log import Change, Drift
+from opelint.inputs.moments import HOUR
 
 _RECENT_HOURS = (1, 2, 4, 8, 16, 24)
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from opelint.diagnose.series import Series
+from opelint.diagnose.series import CLEARLY_BETTER, Series
 from opelint.facts.time import LateRewards
 
 MIN_Z, SUSPECT_Z = 4, 2
@@ -18,8 +18,6 @@ MIN_MISSING = 0.15
 MAX_MISSING = 0.03
 """Of those of a period that is then used."""
 MIN_PERIODS = 3
-CLEARLY_BETTER = 4
-"""A difference in χ²."""
 _DELAYS = np.geomspace(0.2, 60, 60)
 """In periods."""
 

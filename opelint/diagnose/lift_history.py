@@ -7,15 +7,13 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
 from opelint.arrays import Floats
-from opelint.diagnose.series import Series
+from opelint.diagnose.series import CLEARLY_BETTER, Series
 from opelint.estimate.value import ALPHA
 
 STEP_ALPHA, TREND_ALPHA, SCATTER_ALPHA = 0.003, 0.01, 0.01
 """The chances of a false alarm. Together they are about what a steady log may get."""
 FURTHER_Z, FURTHER_ALPHA = 1.5, 0.05
 """Once a lift has changed, these are enough to show that it went on changing, or scatters."""
-CLEARLY_BETTER = 4
-"""A difference in χ²."""
 
 
 @dataclass(frozen=True)

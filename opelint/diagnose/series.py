@@ -9,6 +9,8 @@ import numpy as np
 from opelint.arrays import Bools, Floats, Ints
 from opelint.engine.sketches import scatter
 
+CLEARLY_BETTER = 4
+"""The difference in χ² at which one curve fits clearly better than another."""
 MIN_FOR_JITTER = 6
 _MEDIAN_STEP = 0.954
 """The median distance of two standard normal values."""

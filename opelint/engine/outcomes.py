@@ -13,10 +13,10 @@ from opelint.engine.sketches import Moments, Tally, scatter, stacked
 from opelint.facts.rows import FaultyRows, Span
 from opelint.inputs.ids import MISSING
 from opelint.inputs.log import Log
+from opelint.inputs.moments import HOUR
 from opelint.merging import Mergeable, merged_by
 
 SEGMENT = "segment"
-HOUR = 3_600_000_000
 
 
 @dataclass(frozen=True)

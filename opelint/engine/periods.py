@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from opelint.arrays import Ints
-from opelint.engine.outcomes import HOUR
 from opelint.engine.profile import Profile
 from opelint.inputs.ids import MISSING
+from opelint.inputs.moments import HOUR
 from opelint.words import moment
 
 DAY, WEEK = 24, 7 * 24

@@ -10,12 +10,11 @@ from opelint.errors import OpelintError, suggest
 from opelint.inputs.ids import id_text
 from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout, value
 from opelint.inputs.log import Log, open_log
+from opelint.inputs.moments import HOUR
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.sources import Source
 from opelint.options.check import MAX_CANDIDATES, CheckOptions
 from opelint.words import quoted
-
-_HOUR = 3_600_000_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def _rows_by_hour(log: Log) -> pl.DataFrame:
         "rows": pl.lit(1.0),
     }
     if "timestamp" in log.roles:
-        columns["hour"] = log.column("timestamp") // _HOUR
+        columns["hour"] = log.column("timestamp") // HOUR
     if "row_weight" in log.roles:
         columns["rows"] = log.column("row_weight").fill_nan(None)
     rows = Scan(log.table, columns).whole().group_by("name", "hour")
