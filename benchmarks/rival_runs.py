@@ -99,7 +99,30 @@ def hashing_scan(log):
     """The least that a check must do where ids are text: read and hash every column."""
     import polars as pl
 
-    print(pl.scan_parquet(log).select(pl.all().hash().sum()).collect(engine="streaming"))
+    scans = {"parquet": pl.scan_parquet, "csv": pl.scan_csv, "dsjson": pl.scan_ndjson}
+    rows = scans[log.rpartition(".")[2]](log)
+    print(rows.select(pl.all().hash().sum()).collect(engine="streaming"))
+
+
+def duckdb_query(log, *policies):
+    """Duplicate events, and each policy's SNIPS with its standard error by user."""
+    import duckdb
+
+    by_user = ", ".join(
+        f"sum({name} / propensity) AS w_{name}, sum({name} / propensity * revenue) AS r_{name}"
+        for name in policies
+    )
+    estimates = ", ".join(
+        f"""sum(r_{name}) / sum(w_{name}) AS snips_{name},
+        sqrt(sum(r_{name} * r_{name}) - 2 * snips_{name} * sum(r_{name} * w_{name})
+            + snips_{name} * snips_{name} * sum(w_{name} * w_{name})) / sum(w_{name})"""
+        for name in policies
+    )
+    query = f"""
+        SELECT (SELECT count(*) - count(DISTINCT event_id) FROM read_parquet($log)), {estimates}
+        FROM (SELECT {by_user} FROM read_parquet($log) GROUP BY user_id)
+    """
+    print(duckdb.execute(query, {"log": log}).fetchall())
 
 
 def bare_join(log, choices, *more_keys):

@@ -13,16 +13,13 @@ import sys
 from pathlib import Path
 
 from benchmarks.inputs import (
-    WAREHOUSE_POLICIES,
     catalogue_files,
     choices,
     log,
     policies,
-    ranked_log,
-    ranker_scores,
-    warehouse_log,
 )
 from benchmarks.timing import OPELINT, compile_bytecode, measure
+from benchmarks.warehouse import WAREHOUSE_POLICIES, ranked_log, ranker_scores, warehouse_log
 
 RIVAL = Path(__file__).with_name("rival_runs.py")
 MILLION = 1_000_000

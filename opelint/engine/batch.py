@@ -51,8 +51,7 @@ class Batch:
 
     def codes(self, column: str) -> Ints:
         if column not in self._codes:
-            read = optional_codes if column in OPTIONAL_IDS else id_codes
-            self._codes[column] = read(self.frame[column], self._hasher)
+            self._codes[column] = codes_in_role(self.frame[column], column, self._hasher)
         return self._codes[column]
 
     def numbers(self, column: str) -> Floats:
@@ -174,6 +173,10 @@ class Batch:
         served = self.codes("served_action")
         different: Bools = (served != self.action) & (served != MISSING)
         return different
+
+
+def codes_in_role(ids: pl.Series, role: str, hasher: Hasher = quick_hash) -> Ints:
+    return (optional_codes if role in OPTIONAL_IDS else id_codes)(ids, hasher)
 
 
 def _sampled_rows(batch: Batch, share: float) -> Ints:

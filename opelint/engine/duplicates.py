@@ -1,6 +1,5 @@
 """Finding rows that repeat an event at a position, without holding the log's ids."""
 
-import math
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,7 +8,8 @@ import polars as pl
 
 from opelint.arrays import Ints
 from opelint.engine.index import ABSENT, Index
-from opelint.engine.local import Engine, Streamer
+from opelint.engine.local import Engine
+from opelint.engine.streamer import Streamer
 from opelint.facts.rows import FaultyRows
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import MISSING, id_text, optional_codes
@@ -47,9 +47,7 @@ def find_duplicates(engine: Engine, log: Log) -> Duplicates:
         _key, pl.Int64, is_elementwise=True
     )
     hashes = Scan(coded.table, {KEY: key})
-    pieces = engine.shuffle(
-        hashes, [KEY], math.ceil(engine.height(log.table) / engine.partition_rows)
-    )
+    pieces = engine.shuffle(hashes, [KEY], engine.partitions_for(engine.height(log.table)))
     suspects = engine.run("Seeking duplicates", hashes, _suspects, [(piece,) for piece in pieces])
     if not suspects.repeats:
         return Duplicates()

@@ -1,28 +1,24 @@
 """Running a step over every batch of a scan, on the threads of this process."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from opelint import progress
 from opelint.engine.cache import Cache, no_room, parsed_columns
-from opelint.engine.index import Index
-from opelint.engine.threads import one_native_thread, thread_count
+from opelint.engine.streamer import Streamer
+from opelint.engine.threads import add_up
 from opelint.inputs.hashing import combine, mix
-from opelint.inputs.ids import id_codes
-from opelint.inputs.scan import ROW, Scan
+from opelint.inputs.ids import optional_codes
+from opelint.inputs.scan import Scan
 from opelint.inputs.table import Table
-from opelint.merging import merge
 from opelint.options.check import RunOptions
 
 T = TypeVar("T")
@@ -30,58 +26,19 @@ Piece = Any
 """Some rows of a scan. Only the engine that made it knows what it is; a task gets a LazyFrame."""
 
 PARTITION = "partition"
-READ_AHEAD_ROWS = 2**15
-"""polars holds dozens of chunks of this size while we work, so its default costs much memory."""
-SPILLED_ROWS = 2**14
-"""Each partition buffers this many rows; more are slower, and take more memory."""
 
+SPILLED_ROWS = 2**20
+"""The rows that wait to be written, over all partitions."""
 
-@dataclass
-class Streamer:
-    """Folds a frame batch by batch. Sums are taken in order, so threads never change a digit."""
-
-    batch_rows: int
-    threads: int | None
-    on_rows: Callable[[int], None] | None = None
-
-    def fold(
-        self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T], together: str | None = None
-    ) -> T | None:
-        """Rows with one value of `together` share a batch, for which the frame is held whole."""
-        threads = thread_count(self.threads)
-        # Freeing one large block teaches glibc to keep freed memory for the next batch's arrays,
-        # which it would otherwise return to the system and fault in again, page by page.
-        np.empty(30 * 2**20, dtype=np.uint8)
-        total, first = None, 1
-        running: deque[Future[T]] = deque()
-        reading_ahead = pl.Config(streaming_chunk_size=READ_AHEAD_ROWS)
-        with one_native_thread(), reading_ahead, ThreadPoolExecutor(threads) as pool:
-            for batch in self._batches(frame, together):
-                running.append(pool.submit(_number_and_step, step, batch, first))
-                first += batch.height
-                if self.on_rows:
-                    self.on_rows(batch.height)
-                if len(running) > threads:
-                    total = merge(total, running.popleft().result())
-            return reduce(merge, (future.result() for future in running), total)
-
-    def _batches(self, frame: pl.LazyFrame, together: str | None) -> Iterable[pl.DataFrame]:
-        if together is None:
-            return frame.collect_batches(chunk_size=self.batch_rows)
-        rows = frame.collect()
-        # Events are numbered as they first occur, so a batch holds neighbours.
-        _, number = Index.of(key_codes(rows, [together]).to_numpy())
-        batch = number * math.ceil(len(rows) / self.batch_rows) // (number.max(initial=0) + 1)
-        return rows.with_columns(pl.Series(PARTITION, batch)).partition_by(
-            PARTITION, include_key=False
-        )
+WHOLE_PARTITIONS = 4
+"""What would make no more than this many is held whole, which saves the spilling."""
 
 
 class Engine:
     """Runs tasks here. `DaskEngine` overrides where the pieces are and where the tasks run."""
 
-    partition_rows = 2**24
-    """The most rows whose keys one task holds in memory."""
+    partition_rows = 2**22
+    """The rows whose keys one task holds in memory."""
 
     def __init__(self, options: RunOptions, resources: ExitStack) -> None:
         self.options = options
@@ -115,6 +72,10 @@ class Engine:
     def height(self, table: Table) -> int:
         return table.height
 
+    def partitions_for(self, rows: int) -> int:
+        partitions = math.ceil(rows / self.partition_rows)
+        return partitions if partitions > WHOLE_PARTITIONS else 1
+
     def pieces(self, scan: Scan) -> list[Piece]:
         return [pl.concat(scan.parts)]
 
@@ -129,10 +90,13 @@ class Engine:
             done += rows
             progress.advance(stage, done, scan.table.height)
 
-        streamer = Streamer(self.options.batch_rows, self.options.threads, on_rows)
+        # The threads share out the pieces, or else the batches of the only one.
+        threads = self.options.threads
+        streamer = Streamer(self.options.batch_rows, threads if len(pieces) == 1 else 1, on_rows)
         with scan.table.reading():
-            total: T = reduce(merge, (task(streamer, *frames) for frames in pieces))
-        return total
+            if len(pieces) == 1:
+                return task(streamer, *pieces[0])
+            return cast(T, add_up((partial(task, streamer, *frames) for frames in pieces), threads))
 
     def shuffle(self, scan: Scan, keys: Sequence[str], partitions: int) -> list[Piece]:
         """Regroup a scan so that equal keys share a piece, spilling to a temporary folder."""
@@ -144,7 +108,7 @@ class Engine:
         with scan.table.reading():
             try:
                 files_by_key = pl.PartitionBy(folder, key=PARTITION, include_key=False)
-                spread.sink_ipc(files_by_key, record_batch_size=SPILLED_ROWS)
+                spread.sink_ipc(files_by_key, record_batch_size=SPILLED_ROWS // partitions + 1)
             except OSError as error:
                 raise no_room(folder, error) from error
         files = [sorted(folder.glob(f"{PARTITION}={part}/*")) for part in range(partitions)]
@@ -165,21 +129,17 @@ def start_engine(options: RunOptions) -> Iterator[Engine]:
             yield DaskEngine(options, resources)
 
 
-def _number_and_step(step: Callable[[pl.DataFrame], T], batch: pl.DataFrame, first: int) -> T:
-    """A whole scan is numbered here, which costs less than it does in the query."""
-    if ROW not in batch.columns:
-        batch = batch.hstack([pl.int_range(first, first + batch.height, eager=True).alias(ROW)])
-    return step(batch)
-
-
-def key_codes(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
-    return pl.Series(combine([id_codes(frame[key]) for key in keys], frame.height))
-
-
 def with_hash_partition(frame: pl.LazyFrame, keys: Sequence[str], partitions: int) -> pl.LazyFrame:
-    def partition(rows: pl.Series) -> pl.Series:
-        hashes = mix(key_codes(rows.struct.unnest(), keys).to_numpy())
-        return pl.Series((hashes % np.uint64(partitions)).astype(np.uint32))
+    """The keys become their codes, which are smaller than text and need no second hashing."""
 
+    def codes(ids: pl.Series) -> pl.Series:
+        return pl.Series(optional_codes(ids))
+
+    def partition(rows: pl.Series) -> pl.Series:
+        hashes = mix(combine([key.to_numpy() for key in rows.struct.unnest()], len(rows)))
+        # Scaling the upper half is several times faster than a remainder.
+        return pl.Series((((hashes >> 32) * np.uint64(partitions)) >> 32).astype(np.uint32))
+
+    coded = frame.with_columns(pl.col(keys).map_batches(codes, pl.Int64, is_elementwise=True))
     column = pl.struct(keys).map_batches(partition, pl.UInt32, is_elementwise=True)
-    return frame.with_columns(column.alias(PARTITION))
+    return coded.with_columns(column.alias(PARTITION))

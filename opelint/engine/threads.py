@@ -1,17 +1,42 @@
 """opelint fills the cores with threads of its own, and keeps its libraries from adding more."""
 
 import sys
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import cache
+from contextvars import copy_context
+from functools import cache, reduce
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 from threadpoolctl import ThreadpoolController
+
+from opelint.merging import merge
+
+T = TypeVar("T")
 
 MAX_DEFAULT_THREADS = 8
 
 
 def thread_count(wanted: int | None) -> int:
     return wanted or min(pl.thread_pool_size(), MAX_DEFAULT_THREADS)
+
+
+def add_up(calls: Iterable[Callable[[], T]], threads: int | None) -> T | None:
+    """Runs a few at a time. Sums are taken in order, so threads never change a digit."""
+    # Freeing one large block teaches glibc to keep freed memory for the next batch's arrays,
+    # which it would otherwise return to the system and fault in again, page by page.
+    np.empty(30 * 2**20, dtype=np.uint8)
+    total, threads = None, thread_count(threads)
+    running: deque[Future[T]] = deque()
+    with one_native_thread(), ThreadPoolExecutor(threads) as pool:
+        for call in calls:
+            running.append(pool.submit(copy_context().run, call))
+            if len(running) > threads:
+                total = merge(total, running.popleft().result())
+        return reduce(merge, (future.result() for future in running), total)
 
 
 def one_native_thread() -> AbstractContextManager[object]:

@@ -1,10 +1,11 @@
 """Checking the entries of a policy or prediction table."""
 
 import heapq
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from opelint.arrays import Bools, Floats
 from opelint.engine.cells import Cells
@@ -16,7 +17,7 @@ from opelint.facts.policy_table import TableFaults
 from opelint.facts.rows import SHOWN_ROWS, FaultyRows, Span
 from opelint.inputs.hashing import mix
 from opelint.inputs.ids import MISSING, id_labels
-from opelint.inputs.keyed import ACTION
+from opelint.inputs.keyed import ACTION, KeyedTable
 from opelint.inputs.scan import ROW
 from opelint.merging import Mergeable
 from opelint.policies.lookup import Lookup
@@ -67,6 +68,46 @@ def audit_policies(
         yield own.name, audit, on_unseen
 
 
+def with_spelled_keys(audits: Mapping[str, Audit], table: KeyedTable) -> dict[str, Audit]:
+    """The table's audits, in which each faulty row names its key. A pass knows only its code."""
+    own = {name: audits[name] for name in table.layout.names if name in audits}
+    cited = [
+        row
+        for audit in own.values()
+        for row in (*audit.faults.repeated.rows, *audit.faults.not_normalised.rows)
+    ]
+    if not (cited and table.layout.keys):
+        return {}
+    keys = _spelled_keys(table, cited)
+
+    def spelled(faults: TableFaults) -> TableFaults:
+        repeats = [
+            (row, ", ".join(filter(None, (keys[row], action))))
+            for row, action in faults.repeated.examples
+        ]
+        sums = [
+            (row, f"{total} under {keys[row]}") for row, total in faults.not_normalised.examples
+        ]
+        return replace(
+            faults,
+            repeated=replace(faults.repeated, examples=repeats),
+            not_normalised=replace(faults.not_normalised, examples=sums),
+        )
+
+    return {name: replace(audit, faults=spelled(audit.faults)) for name, audit in own.items()}
+
+
+def _spelled_keys(table: KeyedTable, rows: list[int]) -> dict[int, str]:
+    if table.scan is None:
+        return {row: f"{ROW} {row}" for row in rows}
+    keys, whole = table.layout.keys, table.scan.whole().head(max(rows))
+    with table.scan.table.reading():
+        cited = whole.select(ROW, *(key.own for key in keys)).filter(pl.col(ROW).is_in(rows))
+        found = cited.collect(engine="streaming")
+    columns = [f"{key.name} " + id_labels(found[key.own]) for key in keys]
+    return {row: ", ".join(parts) for row, *parts in zip(found[ROW], *columns, strict=True)}
+
+
 def _faults(table: NumberedRows, own: PolicyRows) -> TableFaults:
     rows, given = own.frame[ROW].to_numpy(), own.values
     not_normalised, sum_span = _sums(table, own)
@@ -96,6 +137,8 @@ def audit_predictions(table: NumberedRows) -> None:
         )
     if repeated := _repeats(table, own):
         row, entry = repeated.examples[0]
+        if layout.keys:
+            entry += f" under the same {quoted(key.name for key in layout.keys)}"
         unshared = f" The log has no {quoted(layout.ignored)} to join on." if layout.ignored else ""
         raise OpelintError(
             f"{layout.source}: row {row:,} repeats the prediction for {entry}.{unshared} "
@@ -107,12 +150,10 @@ def _shown(number: float) -> str:
     return "empty or not a number" if np.isnan(number) else figure(number, 6)
 
 
-def _describe(table: NumberedRows, own: PolicyRows, at: int, with_action: bool) -> str:
-    columns = {key.name: key.own for key in table.layout.keys}
-    if with_action and table.layout.has_action:
-        columns[ACTION] = ACTION
-    row = own.frame.slice(at, 1)
-    return ", ".join(f"{name} {id_labels(row[own]).item()}" for name, own in columns.items())
+def _action_in(table: NumberedRows, own: PolicyRows, at: int) -> str:
+    if not table.layout.has_action:
+        return ""
+    return f"{ACTION} {id_labels(own.frame[ACTION].slice(at, 1)).item()}"
 
 
 def _repeats(table: NumberedRows, own: PolicyRows) -> FaultyRows:
@@ -123,7 +164,7 @@ def _repeats(table: NumberedRows, own: PolicyRows) -> FaultyRows:
     repeat = np.ones(len(own.entry), dtype=bool)
     repeat[np.unique(own.entry, return_index=True)[1]] = False
     rows = own.frame[ROW].to_numpy()
-    return FaultyRows.of(repeat, rows, lambda at: _describe(table, own, at, True))
+    return FaultyRows.of(repeat, rows, lambda at: _action_in(table, own, at))
 
 
 def _sums(table: NumberedRows, own: PolicyRows) -> tuple[FaultyRows, Span]:
@@ -149,8 +190,7 @@ def _sums(table: NumberedRows, own: PolicyRows) -> tuple[FaultyRows, Span]:
     guilty[first[wrong]] = True
 
     def show(at: int) -> str:
-        key = _describe(table, own, at, False)
-        return figure(sums[own.context[at]], 4) + (f" under {key}" if key else "")
+        return figure(sums[own.context[at]], 4)
 
     return FaultyRows.of(guilty, own.frame[ROW].to_numpy(), show), Span.of(sums[wrong])
 

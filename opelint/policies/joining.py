@@ -11,20 +11,23 @@ import polars as pl
 from opelint.arrays import Floats
 from opelint.engine.batch import Batch
 from opelint.engine.cells import Cells
-from opelint.engine.local import Engine, Streamer
+from opelint.engine.local import Engine
+from opelint.engine.streamer import Streamer
 from opelint.errors import OpelintError
 from opelint.inputs.keyed import BY_ROW, KeyedTable, Layout, log_columns
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW, Scan
 from opelint.merging import Mergeable
-from opelint.policies.audit import Audit, audit_policies, audit_predictions
+from opelint.policies.audit import Audit, audit_policies, audit_predictions, with_spelled_keys
 from opelint.policies.lookup import Lookup
 from opelint.policies.numbering import number_rows
 from opelint.policies.ranking import MAX_ENTRIES
 
 T = TypeVar("T")
-SCORE_COST = WHOLE_EVENT_COST = 4
-"""The memory of an entry of scores, or of a row that is held for its event, against any other."""
+ROW_COST, SCORE_COST = 4, 8
+"""The memory of a held row or entry, and of an entry of scores, against that of a bare key."""
+POLICIES_PER_ROW = 4
+"""So many columns of a wide table take about the memory of its keys."""
 
 
 class _UnevenListsError(OpelintError):
@@ -60,6 +63,8 @@ class _Job(Generic[T]):
     partitioned: Sequence[Layout]
     inline: Sequence[tuple[Layout, Sequence[pl.Expr]]]
     together: str | None
+    holds_log: bool
+    """Whether a task's piece of the log is small, and may be read whole."""
 
 
 def fold_joined(
@@ -81,11 +86,8 @@ def fold_joined(
     stored = [(table.layout, table.scan) for table in tables if table.scan]
     whole_events = whole_events and "event_id" in log.roles
     key, large, partitions = _partitioning(stored, engine, whole_events)
-    if whole_events:
-        partitions = max(
-            partitions,
-            math.ceil(WHOLE_EVENT_COST * engine.height(log.table) / engine.partition_rows),
-        )
+    if is_shuffled := bool(large or whole_events):
+        partitions = max(partitions, engine.partitions_for(ROW_COST * engine.height(log.table)))
     shared = Tables()
     for layout, rows in stored:
         if not any(rows is other for _, other in large):
@@ -98,12 +100,11 @@ def fold_joined(
         shared,
         [layout for layout, _ in large],
         inline,
-        "event_id" if whole_events else None,
+        together="event_id" if whole_events else None,
+        holds_log=is_shuffled,
     )
     sides = [engine.shuffle(rows, [f"key:{key}"], partitions) for _, rows in large]
-    pieces = (
-        engine.shuffle(scan, [key], partitions) if large or whole_events else engine.pieces(scan)
-    )
+    pieces = engine.shuffle(scan, [key], partitions) if is_shuffled else engine.pieces(scan)
     try:
         joined = engine.run(
             stage, scan, partial(_task, job=job), list(zip(pieces, *sides, strict=True))
@@ -113,7 +114,11 @@ def fold_joined(
             f"{log.name}: in row {log.file_row(error.args[0]):,} the lists of available actions "
             "and of their probabilities differ in length. Give one probability per action."
         ) from None
-    return joined + Joined(None, shared.audits)
+    joined += Joined(None, shared.audits)
+    for table in tables:
+        if table.layout.role == "policies":
+            joined.audits |= with_spelled_keys(joined.audits, table)
+    return joined
 
 
 def _partitioning(
@@ -125,11 +130,11 @@ def _partitioning(
         keyed = [item for item in stored if item[0].keyed_by(alias)]
         size = sum(
             engine.height(rows.table)
-            * (1 if layout.stacked else (len(layout.names) + 3) // 4)
-            * (SCORE_COST if layout.choose else 1)
+            * (1 if layout.stacked else math.ceil(len(layout.names) / POLICIES_PER_ROW))
+            * (SCORE_COST if layout.choose else ROW_COST)
             for layout, rows in keyed
         )
-        if (partitions := math.ceil(size / engine.partition_rows)) > best[2]:
+        if (partitions := engine.partitions_for(size)) > best[2]:
             best = (alias, keyed, partitions)
     return best
 
@@ -144,7 +149,11 @@ def _task(streamer: Streamer, piece: pl.LazyFrame, *sides: pl.LazyFrame, job: _J
     ):
         items = len(lookup.entry_context) // max(len(lookup.contexts), 1) + 1
         streamer = replace(streamer, batch_rows=min(streamer.batch_rows, MAX_ENTRIES // items + 1))
-    result = streamer.fold(piece, partial(_step, job=job, tables=tables), job.together)
+    step = partial(_step, job=job, tables=tables)
+    if job.holds_log:
+        result = streamer.fold_in_memory(piece.collect(), step, job.together)
+    else:
+        result = streamer.fold(piece, step)
     return Joined[T](None, own.audits) + (result or Joined(None, {}))
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from opelint.arrays import Bools, Floats, Ints
 from opelint.caching import cached
+from opelint.engine.batch import codes_in_role
 from opelint.engine.index import Index, pair
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import id_codes, id_labels
@@ -38,7 +39,9 @@ class NumberedRows:
 
     def __init__(self, layout: Layout, names: Sequence[str], frame: pl.DataFrame) -> None:
         self.layout, self.names = layout, names
-        self.key_codes = {key.alias: id_codes(frame[key.own]) for key in layout.keys}
+        self.key_codes = {
+            key.alias: codes_in_role(frame[key.own], key.alias) for key in layout.keys
+        }
         self.contexts, context = Index.of(combine(list(self.key_codes.values()), len(frame)))
         action_codes = id_codes(frame[ACTION]) if layout.has_action else np.zeros_like(context)
         self.actions, action = Index.of(action_codes)
