@@ -1,5 +1,6 @@
 """Opening users' inputs, and running the passes over them."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,6 +40,9 @@ from opelint.policies.provenance import with_cutoffs
 from opelint.weighting.choose import require_order, weightings_for
 from opelint.weighting.groups import ActionGroups, Grouped, open_groups
 
+BATCH_ENTRIES = 2**20
+"""Where each row lists its actions, a batch holds about so many of those."""
+
 
 @dataclass(frozen=True)
 class Study:
@@ -71,6 +75,8 @@ class Study:
         groups, group_tables = open_groups(log, options)
         model = ModelChoice(log, options)
         batch_rows = min(options.batch_rows, BATCH_ROWS.get(model.facts.name, options.batch_rows))
+        if (entries := log.entries_per_row()) > 1:
+            batch_rows = min(batch_rows, math.ceil(BATCH_ENTRIES / entries))
         oracle = None
         if options.oracle is not None:
             oracle = with_hidden_unit(

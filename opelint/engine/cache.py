@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from opelint.engine.batch import Batch
-from opelint.errors import OpelintError
+from opelint.inputs.files import writing_temporary
 from opelint.inputs.numbers import is_text
 from opelint.inputs.scan import Scan
 from opelint.inputs.table import named
@@ -38,10 +38,8 @@ class Cache:
         frame = batch.frame.select(map(named, self.columns))
         ids = [name for name, dtype in frame.schema.items() if _is_id(dtype)]
         coded = frame.with_columns(pl.Series(name, batch.codes(name)) for name in ids)
-        try:
+        with writing_temporary(self.folder):
             coded.write_ipc(self.folder / f"{batch.row[0]:020}.arrow")
-        except OSError as error:
-            raise no_room(self.folder, error) from error
 
     def recall(self, scan: Scan) -> Scan:
         """The same rows, with what the cache has taken from there. Ids are then their codes."""
@@ -59,9 +57,3 @@ class Cache:
 
 def _is_id(dtype: pl.DataType) -> bool:
     return is_text(dtype) or dtype == pl.Binary
-
-
-def no_room(folder: Path, error: OSError) -> OpelintError:
-    return OpelintError(
-        f"cannot write temporary files to {folder}: {error}. Point TMPDIR to a disk with more room."
-    )

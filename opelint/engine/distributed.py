@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 import polars as pl
 
 from opelint import progress
-from opelint.engine.local import PARTITION, Engine, Piece, Streamer, with_hash_partition
+from opelint.engine.local import PARTITION, Engine, Piece, with_hash_partition
+from opelint.engine.streamer import Streamer
 from opelint.errors import OpelintError
 from opelint.inputs.scan import Scan, numbered
 from opelint.inputs.table import Table, count_rows

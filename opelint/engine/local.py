@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from opelint import progress
-from opelint.engine.cache import Cache, no_room, parsed_columns
+from opelint.engine.cache import Cache, parsed_columns
 from opelint.engine.streamer import Streamer
 from opelint.engine.threads import add_up
+from opelint.inputs.files import writing_temporary
 from opelint.inputs.hashing import combine, mix
 from opelint.inputs.ids import optional_codes
 from opelint.inputs.scan import Scan
@@ -105,12 +106,9 @@ class Engine:
             return [frame]
         folder = self._temporary_folder()
         spread = with_hash_partition(frame, keys, partitions)
-        with scan.table.reading():
-            try:
-                files_by_key = pl.PartitionBy(folder, key=PARTITION, include_key=False)
-                spread.sink_ipc(files_by_key, record_batch_size=SPILLED_ROWS // partitions + 1)
-            except OSError as error:
-                raise no_room(folder, error) from error
+        files_by_key = pl.PartitionBy(folder, key=PARTITION, include_key=False)
+        with scan.table.reading(), writing_temporary(folder):
+            spread.sink_ipc(files_by_key, record_batch_size=SPILLED_ROWS // partitions + 1)
         files = [sorted(folder.glob(f"{PARTITION}={part}/*")) for part in range(partitions)]
         return [
             pl.scan_ipc(paths, hive_partitioning=False, glob=False) if paths else frame.clear()

@@ -4,21 +4,26 @@ A term is a number per row, such as a policy's weight times the reward. Every es
 function of the terms' sums, and its error is, to first order, a linear combination of terms.
 """
 
+from collections import UserDict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import scipy.sparse
 
 from opelint.arrays import Floats
 from opelint.engine.grouping import Grouping
-from opelint.merging import Mergeable, merged_by
+from opelint.merging import Mergeable, merge, merged_by
 
 LOGGER = "\0logger"
 """The policy whose weight is 1. No user's policy can have this name."""
 UNIFORM_PROBE = "\0uniform"
 """The policy whose weight is 1/propensity: the uniform one, up to a factor."""
+
+LARGE_ARRAY, SPARSE_SHARE = 2**16, 0.01
+"""Above this size, and below this share of entries, packing an array saves more than it costs."""
 
 _Key = TypeVar("_Key")
 
@@ -59,12 +64,33 @@ def _widest(left: dict[Term, Floats], right: dict[Term, Floats]) -> dict[Term, F
     return left | right | both
 
 
+class Sums(UserDict[Term, Floats]):
+    """Arrays by term. A large one that is nearly all 0 is stored sparsely.
+
+    Those are the sums by cell of a policy that takes a few actions of a huge catalogue.
+    """
+
+    def __setitem__(self, term: Term, sums: Floats) -> None:
+        is_sparse = sums.size > LARGE_ARRAY and np.count_nonzero(sums) < SPARSE_SHARE * sums.size
+        self.data[term] = scipy.sparse.csc_array(sums) if is_sparse else sums
+
+    def __getitem__(self, term: Term) -> Floats:
+        stored: Any = self.data[term]
+        sums: Floats = stored if isinstance(stored, np.ndarray) else stored.toarray()
+        return sums
+
+    def __add__(self, other: "Sums") -> "Sums":
+        total = Sums()
+        total.data = merge(self.data, other.data)
+        return total
+
+
 @dataclass
 class TermTable(Mergeable):
     """Whatever it answers is an array with an element per group."""
 
     definition: Definition = merged_by(_same)
-    sums: dict[Term, Floats] = field(default_factory=dict)
+    sums: Sums = field(default_factory=Sums)
     """A row per group, and a column per bucket."""
     products: dict[frozenset[Term], Floats] = field(default_factory=dict)
     """The sum over rows of one term times another, or times itself."""
@@ -96,7 +122,7 @@ class TermTable(Mergeable):
     def pooled(self, groups: slice) -> "TermTable":
         """These groups as one."""
 
-        def each(table: dict[_Key, Floats], operation: np.ufunc) -> dict[_Key, Floats]:
+        def each(table: Mapping[_Key, Floats], operation: np.ufunc) -> dict[_Key, Floats]:
             return {
                 key: operation.reduce(of[groups], keepdims=True, initial=0)
                 for key, of in table.items()
@@ -104,7 +130,7 @@ class TermTable(Mergeable):
 
         return TermTable(
             replace(self.definition, groups=1),
-            each(self.sums, np.add),
+            Sums(each(self.sums, np.add)),
             each(self.products, np.add),
             each(self.highest, np.maximum),
             each(self.deepest, np.maximum),

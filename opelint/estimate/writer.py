@@ -23,7 +23,7 @@ from opelint.estimate.means import (
 )
 from opelint.estimate.rows import MetricRows, Weighed
 from opelint.estimate.setup import BY_PERIOD, WHOLE
-from opelint.estimate.terms import LOGGER, Columns, Term, TermTable
+from opelint.estimate.terms import LOGGER, Columns, Sums, Term, TermTable
 
 
 class MetricTerms:
@@ -126,5 +126,5 @@ def with_whole(tables: dict[str, TermTable]) -> dict[str, TermTable]:
     whole = tables[WHOLE]
     return tables | {
         WHOLE: whole
-        + replace(tables[BY_PERIOD].pooled(slice(None)), definition=whole.definition, sums={})
+        + replace(tables[BY_PERIOD].pooled(slice(None)), definition=whole.definition, sums=Sums())
     }

@@ -156,6 +156,17 @@ def reading(name: str) -> Iterator[None]:
         raise OpelintError(f"cannot read {name}: {gist(error)}.") from None
 
 
+@contextmanager
+def writing_temporary(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OpelintError(
+            f"cannot write temporary files to {folder}: {error}. "
+            "Point TMPDIR to a disk with more room."
+        ) from error
+
+
 def gist(error: BaseException) -> str:
     words = without_credentials(getattr(error, "strerror", None) or str(error))
     # A store's client also repeats the query without its URL.

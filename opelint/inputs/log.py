@@ -1,5 +1,6 @@
 """A log: a table whose columns have been given their roles."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,7 @@ from opelint.inputs.propensities import UNKNOWN, has_stand_in, with_constant, wi
 from opelint.inputs.scan import ROW, Scan
 from opelint.inputs.selected import Selected
 from opelint.inputs.sources import Source, open_table
-from opelint.inputs.table import Table, named
+from opelint.inputs.table import SAMPLE_ROWS, Table, named
 from opelint.options.log import LogOptions
 
 RAW = "log:"
@@ -127,6 +128,15 @@ class Log:
     def unit_role(self) -> str | None:
         """The role whose values are resampled; `None` if each row is its own unit."""
         return next((role for role in ("cluster", "event_id") if role in self.roles), None)
+
+    def entries_per_row(self) -> int:
+        """How many actions a row lists, on average over the first rows; 1 if none does."""
+        if "available_actions" not in self.roles:
+            return 1
+        lengths = self.column("available_actions").list.len()
+        with self.table.reading():
+            top = self.table.parts[0].head(SAMPLE_ROWS).select(lengths.mean()).collect()
+        return math.ceil(top.item() or 1)
 
     def scan(self, roles: Iterable[str] = (), extra: Mapping[str, pl.Expr] | None = None) -> Scan:
         """The roles that every pass needs and the further `roles` that the log has, by role."""

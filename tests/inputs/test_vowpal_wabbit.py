@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 from opelint import OpelintError
-from opelint.inputs.formats import decisions
 
 from .reading import collected, opened, refusal
 
@@ -73,10 +72,10 @@ def test_one_line_text(saved):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize("kept_bytes", [0, 2**20])
-def test_multi_line_text_across_blocks(saved, small_blocks, monkeypatch, line_end, kept_bytes):
-    monkeypatch.setattr(decisions, "KEPT_BYTES", kept_bytes)
+@pytest.mark.parametrize("on_a_worker", [False, True])
+def test_multi_line_text_across_blocks(saved, small_blocks, line_end, on_a_worker):
     table = opened(saved("\n\n".join([MULTI_LINE] * 5).replace("\n", line_end), "log.dat"))
+    table = pickle.loads(pickle.dumps(table)) if on_a_worker else table
     assert collected(table).rows() == [(2, 1, 0.5, [1, 2, 3]), (1, -2, 0.25, [1, 2])] * 5
     assert table.left_out == {"events without a label": 5}
 

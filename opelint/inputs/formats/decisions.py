@@ -10,11 +10,9 @@ import polars as pl
 
 from opelint.inputs.files import File, reading
 from opelint.inputs.formats.lazy import lazily
+from opelint.inputs.formats.spool import Place, Spool
 from opelint.inputs.table import Table
 from opelint.words import listing
-
-KEPT_BYTES = 2**27
-"""Decisions up to this size stay in memory, so that later passes need not parse them again."""
 
 Records = Callable[[File], Iterator[pl.DataFrame]]
 """Parses a file into the log's columns and `left_out`, which is null for a decision."""
@@ -31,11 +29,11 @@ class Survey:
     """How many decisions have a value in each column."""
     actions: set[int] = field(default_factory=set)
     """Only numbered ones: those named by their features may be new in every event."""
-    size: float = 0
+    spool: Spool = field(default_factory=Spool)
 
     def read(self, files: Sequence[File]) -> "Survey":
         for file in files:
-            self.files.append(_Decisions(file, self.records, kept=[]))
+            self.files.append(_Decisions(file, self.records, self.spool))
             with reading(file.name):
                 for batch in self.records(file):
                     self._add(batch, self.files[-1])
@@ -54,11 +52,7 @@ class Survey:
         if rows["action"].dtype.is_integer():
             listed = rows["available_actions"].explode().drop_nulls()
             self.actions.update(rows["action"].unique(), listed.unique())
-        self.size += rows.estimated_size()
-        if self.size > KEPT_BYTES:
-            found.kept.clear()
-        else:
-            found.kept.append(rows)
+        found.kept.append(self.spool.add(rows))
 
     def tables(self, columns: Mapping[str, pl.Expr], notes: tuple[str, ...] = ()) -> list[Table]:
         tables = []
@@ -85,17 +79,19 @@ class Survey:
 class _Decisions:
     file: File
     records: Records
-    kept: list[pl.DataFrame]
+    spool: Spool | None
+    kept: list[Place] = field(default_factory=list)
     height: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
 
     def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        for rows in self.kept or map(_decisions, self.records(self.file)):
-            yield rows.select(columns)
+        if self.spool:
+            return (self.spool.read(place, columns) for place in self.kept)
+        return (_decisions(records).select(columns) for records in self.records(self.file))
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers read the file for themselves."""
-        return self.__dict__ | {"kept": []}
+        return self.__dict__ | {"spool": None, "kept": []}
 
 
 def _decisions(records: pl.DataFrame) -> pl.DataFrame:
