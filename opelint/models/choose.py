@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LINEAR = "logistic"
 NAMES = (MEAN, LINEAR, "boosted")
-BATCH_ROWS = {LINEAR: 2**16, "boosted": 2**12}
+BATCH_ROWS = {LINEAR: 2**16, "boosted": 2**14}
 """Where predicting is most of the work, smaller batches share it out evenly among threads."""
 _LEARNING = ("features", "action_features", "model_params")
 

@@ -80,8 +80,7 @@ class LearnedModel:
     features: Sequence[Feature]
     contexts: Encoder
     actions: Index
-    action_matrix: Floats
-    """A column per known action, and a last one for any other."""
+    """The known actions. The learner has one more after them, which stands for any other."""
     closed: bool
     """Whether an action that is not known is an error, as with a table of action features."""
     source: str
@@ -123,13 +122,12 @@ class LearnedModel:
             seed=options.seed,
             threads=thread_count(options.threads),
         )
-        learner, converged = _learn(kind, training)
+        learner, converged = _learn(kind, training, action_matrix)
         description = f"{kind.labels[training.binary]} on {len(training.sizes):,} features"
         return cls(
             features,
             contexts,
             actions,
-            action_matrix,
             closed=catalogue is not None,
             source=catalogue.source if catalogue else "the model",
             learner=learner,
@@ -148,7 +146,7 @@ class LearnedModel:
         states, state = Index.of(combine([fold, *matrix.view(np.int64)], len(batch)))
         if len(states) < len(batch):
             matrix, fold = matrix[:, states.firsts], fold.take(states.firsts)
-        known = self.learner.predictor(matrix, fold, self.action_matrix)
+        known = self.learner.predictor(matrix, fold)
 
         def number(codes: Ints) -> Ints:
             return self.actions.find(codes) % (len(self.actions) + 1)
@@ -175,11 +173,11 @@ def _encode_actions(
     return actions, np.hstack([matrix, np.full((len(matrix), 1), np.nan)]), encoder.sizes
 
 
-def _learn(kind: type[Learner], training: TrainingSet) -> tuple[Learner, bool]:
+def _learn(kind: type[Learner], training: TrainingSet, actions: Floats) -> tuple[Learner, bool]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            learner = kind(training)
+            learner = kind(training, actions)
         except (ValueError, TypeError) as error:
             if not training.params:
                 raise

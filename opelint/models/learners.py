@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from threading import Lock
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -16,12 +15,13 @@ from scipy import sparse
 
 from opelint.arrays import Bools, Floats, Ints
 from opelint.engine.threads import one_native_thread
+from opelint.models.leaf_masks import PairScorer
+from opelint.models.trees import constant, read_ensemble
 
 Predict = Callable[[Ints, Ints], Floats]
 NEWTON_WIDTH = 1_000
 DENSE_CELLS = 20_000_000
 _MAX_LOGIT = 300.0
-_ENCODING = Lock()
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,14 @@ class Learner(Protocol):
     labels: ClassVar[tuple[str, str]]
     """What it is called for other rewards, and for clicks."""
 
-    def __init__(self, training: TrainingSet) -> None: ...
+    def __init__(self, training: TrainingSet, actions: Floats) -> None:
+        """`actions` has a column for each action that it will be asked about."""
 
-    def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
-        """A function of a context's and an action's column numbers, which broadcast."""
+    def predictor(self, contexts: Floats, fold: Ints) -> Predict:
+        """A function of contexts' and actions' column numbers.
+
+        Their shapes are (n, 1) and (1, m), (n, 1) and (n, m), or (n,) and (n,).
+        """
 
 
 class Linear:
@@ -77,7 +81,7 @@ class Linear:
     max_categories: ClassVar[int] = 2_000
     labels: ClassVar[tuple[str, str]] = ("ridge regression", "logistic regression")
 
-    def __init__(self, training: TrainingSet) -> None:
+    def __init__(self, training: TrainingSet, actions: Floats) -> None:
         from sklearn.linear_model import LogisticRegression, Ridge
 
         self.binary, self.sizes = training.binary, list(training.sizes)
@@ -99,18 +103,16 @@ class Linear:
             else:
                 self.coefficients[:, fold] = fitted.coef_.ravel()
                 self.intercepts[fold] = np.ravel(fitted.intercept_)[0]
+        folds = np.arange(len(training.folds))[:, None]
+        self.by_action = self._part(self._score(actions, len(self.sizes) - len(actions), folds))
 
-    def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
-        folds = np.arange(len(self.intercepts))[:, None]
-        own = self.intercepts.take(fold) + self._score(contexts, 0, fold)
-        by_action = self._score(actions, len(contexts), folds).ravel()
-        offset = fold * actions.shape[1]
+    def predictor(self, contexts: Floats, fold: Ints) -> Predict:
+        own = self._part(self.intercepts.take(fold) + self._score(contexts, 0, fold))
+        by_action, offset = self.by_action.ravel(), fold * self.by_action.shape[1]
         if not self.binary:
             return lambda state, action: (
                 own.take(state) + by_action.take(offset.take(state) + action)
             )
-        # Odds multiply, which saves an exponential for every pair.
-        own, by_action = (np.exp(-part.clip(-_MAX_LOGIT, _MAX_LOGIT)) for part in (own, by_action))
 
         def predict(state: Ints, action: Ints) -> Floats:
             odds_against: Floats = by_action.take(offset.take(state) + action)
@@ -119,6 +121,10 @@ class Linear:
             return np.reciprocal(odds_against, out=odds_against)
 
         return predict
+
+    def _part(self, score: Floats) -> Floats:
+        """For clicks, the odds against: they multiply, which saves an exponential per pair."""
+        return np.exp(-score.clip(-_MAX_LOGIT, _MAX_LOGIT)) if self.binary else score
 
     def _score(self, matrix: Floats, first: int, fold: Ints) -> Floats:
         """The part of the score that comes from the features `first`, `first + 1`, and so on."""
@@ -133,26 +139,13 @@ class Linear:
         return score
 
 
-@dataclass
-class _OneAtATime:
-    """scikit-learn's encoder of categories, which empties and refills the warning filters.
-
-    Threads that overlap there leave them empty, and every later call warns. The trees, which take
-    most of the time, still run side by side.
-    """
-
-    encoder: Any
-
-    def transform(self, pairs: Floats) -> Any:
-        with _ENCODING:
-            return self.encoder.transform(pairs)
-
-
 class Boosted:
+    """scikit-learn fits the trees, and a `PairScorer` per fold predicts from them."""
+
     max_categories: ClassVar[int] = 250
     labels: ClassVar[tuple[str, str]] = ("gradient boosting", "gradient boosting")
 
-    def __init__(self, training: TrainingSet) -> None:
+    def __init__(self, training: TrainingSet, actions: Floats) -> None:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         kind = HistGradientBoostingClassifier if training.binary else HistGradientBoostingRegressor
@@ -166,29 +159,33 @@ class Boosted:
             categorical_features=[size > 0 for size in training.sizes],
             random_state=training.seed,
         ).set_params(**training.params)
-        self.binary = training.binary
-        self.estimators = training.fit_folds(estimator, training.matrix.T)
-        for fitted in self.estimators:
-            if getattr(fitted, "_preprocessor", None) is not None:
-                fitted._preprocessor = _OneAtATime(fitted._preprocessor)
+        self.scorers = [
+            PairScorer(
+                constant(fitted) if isinstance(fitted, float) else read_ensemble(fitted),
+                len(training.sizes) - len(actions),
+                actions,
+            )
+            for fitted in training.fit_folds(estimator, training.matrix.T)
+        ]
 
-    def predictor(self, contexts: Floats, fold: Ints, actions: Floats) -> Predict:
+    def predictor(self, contexts: Floats, fold: Ints) -> Predict:
+        masks, row_in_fold = [], np.empty_like(fold)
+        for number, scorer in enumerate(self.scorers):
+            columns = np.flatnonzero(fold == number)
+            row_in_fold[columns] = np.arange(len(columns))
+            masks.append(scorer.context_masks(contexts, columns))
+
         def predict(state: Ints, action: Ints) -> Floats:
-            state, action = np.broadcast_arrays(state, action)
-            predictions, folds = np.empty(state.shape), fold.take(state)
-            for number, estimator in enumerate(self.estimators):
-                if (own := folds == number).any():
-                    pairs = np.hstack([contexts.T[state[own]], actions.T[action[own]]])
-                    predictions[own] = self._predict(estimator, pairs)
+            folds = fold.take(state).ravel()
+            row, action = np.broadcast_arrays(row_in_fold.take(state), action)
+            predictions = np.empty(row.shape)
+            for number, scorer in enumerate(self.scorers):
+                if len(own := np.flatnonzero(folds == number)):
+                    pairs = scorer.predict(masks[number], row[own].ravel(), action[own].ravel())
+                    predictions[own] = pairs.reshape(len(own), *row.shape[1:])
             return predictions
 
         return predict
-
-    def _predict(self, estimator: Any, pairs: Floats) -> Any:
-        if isinstance(estimator, float):
-            return estimator
-        with one_native_thread():
-            return estimator.predict_proba(pairs)[:, 1] if self.binary else estimator.predict(pairs)
 
 
 LEARNERS: dict[str, type[Learner]] = {"logistic": Linear, "boosted": Boosted}

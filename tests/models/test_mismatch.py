@@ -1,14 +1,11 @@
 """What is said, and not said, about a learned model."""
 
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import polars as pl
 import pytest
 
 import opelint
-from opelint.models.learners import Boosted, TrainingSet
 from tests.logs import BETTER, policies, sound_log
 
 FEATURES = {"x_age": pl.int_range(pl.len()) % 7, "x_device": pl.lit("phone")}
@@ -40,16 +37,3 @@ def test_like_logs_pass_in_silence_and_a_parameter_may_be_infinite():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         check(train=TRAIN, model_params={"C": "inf"})
-
-
-def test_boosting_in_threads_leaves_the_warning_filters_alone():
-    matrix = np.random.default_rng(0).integers(3, size=(2, 300)).astype(float)
-    ones, rows = np.ones(300), np.arange(300)
-    model = Boosted(
-        TrainingSet(matrix, [3, 3], matrix[0], ones, [ones > 0], False, {"max_iter": 1}, 0, 1)
-    )
-    predict = model.predictor(matrix[:1], rows * 0, matrix[1:])
-    with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(8) as pool:
-        before = list(warnings.filters)
-        list(pool.map(lambda _: predict(rows, rows), range(200)))
-        assert (caught, warnings.filters) == ([], before)
