@@ -8,6 +8,9 @@ from opelint.engine.batch import Batch
 from opelint.inputs.log import Log
 from opelint.policies.expectation import Scores
 
+MEAN, LINEAR, BOOSTED = "mean", "logistic", "boosted"
+"""The names that --reward-model takes."""
+
 
 class RewardModel(Protocol):
     def columns(self, log: Log) -> dict[str, pl.Expr]:

@@ -18,8 +18,9 @@ from opelint.inputs.log import Log, open_log
 from opelint.inputs.predictions import open_predictions, require_same_rows
 from opelint.inputs.sources import open_table
 from opelint.inputs.table import Table
-from opelint.models.features import choose_features
-from opelint.models.training import MEAN, Fitted, ModelSpec
+from opelint.models.base import BOOSTED, LINEAR, MEAN
+from opelint.models.features import choose_features, feature_columns
+from opelint.models.training import Fitted, ModelSpec
 from opelint.options.check import CheckOptions, ModelOptions
 from opelint.policies.provenance import Fingerprint, recognise_rows, take_fingerprint
 from opelint.words import flag, listing, quoted
@@ -27,9 +28,8 @@ from opelint.words import flag, listing, quoted
 if TYPE_CHECKING:
     from opelint.models.propensity import PropensityModel
 
-LINEAR = "logistic"
-NAMES = (MEAN, LINEAR, "boosted")
-BATCH_ROWS = {LINEAR: 2**16, "boosted": 2**14}
+NAMES = (MEAN, LINEAR, BOOSTED)
+BATCH_ROWS = {LINEAR: 2**16, BOOSTED: 2**14}
 """Where predicting is most of the work, smaller batches share it out evenly among threads."""
 _LEARNING = ("features", "action_features", "model_params")
 
@@ -109,7 +109,7 @@ class ModelChoice:
         source = self._source
         if isinstance(source, FittedModel):
             return source.fitted.model.columns(log)
-        return {each.alias: each.column(log.table) for each in source.features} if source else {}
+        return feature_columns(source.features, log.table) if source else {}
 
     def fit(
         self, engine: Engine, log: Log, profile: Profile, candidates: Sequence[KeyedTable]

@@ -20,6 +20,8 @@ from opelint.words import quoted
 MAX_FEATURES = 1_000
 LARGE = 100
 """A column that goes beyond this is standardised; smaller ones keep their own scale."""
+NUMERIC_SHARE = 0.9
+"""A log's text column with this share of numbers is numeric; its other cells count as empty."""
 _OUTCOMES = (
     *("reward", "propensity", "row_weight", "served_action", "action"),
     *("conditional_propensity", "logger_column"),
@@ -38,6 +40,15 @@ class Feature:
     def column(self, table: Table) -> pl.Expr:
         name = require(table, self.name, "--features")
         return named(name) if self.categorical else table.number(name)
+
+
+def feature_columns(features: Sequence[Feature], table: Table) -> dict[str, pl.Expr]:
+    return {feature.alias: feature.column(table) for feature in features}
+
+
+def encoder_columns(features: Sequence[Feature]) -> list[tuple[str, bool]]:
+    """As `Encoder.fit` takes them: each alias, and whether it is categorical."""
+    return [(feature.alias, feature.categorical) for feature in features]
 
 
 def choose_features(log: Log, patterns: Sequence[str]) -> list[Feature]:
@@ -85,7 +96,9 @@ def spread_lists(table: Table, names: Sequence[str]) -> tuple[Table, list[str]]:
     return table.with_columns(elements), [*(name for name in names if name not in lists), *elements]
 
 
-def typed_features(table: Table, names: Sequence[str], min_share: float = 0.9) -> list[Feature]:
+def typed_features(
+    table: Table, names: Sequence[str], min_share: float = NUMERIC_SHARE
+) -> list[Feature]:
     """A text column is numeric if at least `min_share` of its first values are."""
     if len(names) > MAX_FEATURES:
         raise OpelintError(f"{len(names):,} features are over the limit of {MAX_FEATURES:,}.")

@@ -22,10 +22,20 @@ from opelint.inputs.keyed import action_column, action_ids
 from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
 from opelint.inputs.table import Table
-from opelint.models.features import Encoder, Feature, spread_lists, typed_features
+from opelint.models.features import (
+    Encoder,
+    Feature,
+    encoder_columns,
+    feature_columns,
+    spread_lists,
+    typed_features,
+)
 from opelint.models.learners import LEARNERS, Learner, TrainingSet
 from opelint.options.check import ModelOptions
 from opelint.policies.expectation import Scores
+
+CATALOGUE_NUMERIC_SHARE = 0.6
+"""A text column of the action table with this share of numbers is taken to be mistyped numbers."""
 
 
 @dataclass
@@ -34,6 +44,7 @@ class Catalogue:
 
     source: str
     batch: Batch
+    actions: Index
     columns: list[tuple[str, bool]]
 
     @classmethod
@@ -45,8 +56,8 @@ class Catalogue:
             )
         names = [name for name in table.schema if name != action and not is_index(name)]
         table, names = spread_lists(table, names)
-        features = typed_features(table, names, min_share=0.6)
-        columns = {feature.alias: feature.column(table) for feature in features}
+        features = typed_features(table, names, CATALOGUE_NUMERIC_SHARE)
+        columns = feature_columns(features, table)
         batch = Batch(Scan(table, {"action": action_ids(table, action, log)} | columns).collect())
         for feature in features:
             values = batch.frame[feature.alias]
@@ -62,12 +73,10 @@ class Catalogue:
                 f"{table.name}: row {batch.row[at[0]]:,} repeats action "
                 f"'{batch.labels('action', at).item()}'. Keep one row of features per action."
             )
-        return cls(
-            table.name, batch, [(feature.alias, feature.categorical) for feature in features]
-        )
+        return cls(table.name, batch, index, encoder_columns(features))
 
     def require(self, cells: Cells, log_name: str) -> None:
-        unknown = np.flatnonzero(Index.of(self.batch.action)[0].find(cells.actions.keys) == ABSENT)
+        unknown = np.flatnonzero(self.actions.find(cells.actions.keys) == ABSENT)
         if len(unknown):
             raise OpelintError(
                 f"{self.source} has no row for action '{cells.action_labels()[unknown.item(0)]}', "
@@ -100,7 +109,7 @@ class LearnedModel:
         with_actions: bool,
     ) -> Self:
         kind = LEARNERS[options.reward_model]
-        columns = [(feature.alias, feature.categorical) for feature in features]
+        columns = encoder_columns(features)
         columns += [("position", True)] * sample.has("position")
         contexts = Encoder.fit(sample, columns, kind.max_categories)
         actions, action_matrix, action_sizes = _encode_actions(
@@ -138,7 +147,7 @@ class LearnedModel:
     def columns(self, log: Log) -> dict[str, pl.Expr]:
         if "position" in self.contexts.aliases and "position" not in log.roles:
             raise OpelintError(f"the model was fitted with positions, and {log.name} has none.")
-        return {feature.alias: feature.column(log.table) for feature in self.features}
+        return feature_columns(self.features, log.table)
 
     def scores(self, batch: Batch) -> Scores:
         matrix = self.contexts.encode(batch)
@@ -169,7 +178,7 @@ def _encode_actions(
         matrix = encoder.encode(sample)[:, actions.firsts]
     else:
         encoder = Encoder.fit(catalogue.batch, catalogue.columns, max_categories)
-        actions, matrix = Index.of(catalogue.batch.action)[0], encoder.encode(catalogue.batch)
+        actions, matrix = catalogue.actions, encoder.encode(catalogue.batch)
     return actions, np.hstack([matrix, np.full((len(matrix), 1), np.nan)]), encoder.sizes
 
 

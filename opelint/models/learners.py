@@ -15,13 +15,28 @@ from scipy import sparse
 
 from opelint.arrays import Bools, Floats, Ints
 from opelint.engine.threads import one_native_thread
+from opelint.models.base import BOOSTED, LINEAR
 from opelint.models.leaf_masks import PairScorer
 from opelint.models.trees import constant, read_ensemble
 
 Predict = Callable[[Ints, Ints], Floats]
+LOGISTIC_C = 0.5
+"""Twice scikit-learn's default penalty. A judgement: rewards are mostly noise."""
+NEWTON_TOLERANCE = 1e-6
+"""A hundredth of scikit-learn's default, so that where a fold starts from hardly matters."""
 NEWTON_WIDTH = 1_000
+"""Up to this many columns the Hessian is factorised, which costs their number cubed."""
 DENSE_CELLS = 20_000_000
+"""A design of up to 160 MB is fitted as a dense array."""
+SMALL_TREES = {
+    "max_iter": 60,
+    "max_leaf_nodes": 15,
+    "min_samples_leaf": 100,
+    "l2_regularization": 10.0,
+}
+"""scikit-learn's defaults are 100, 31, 20 and 0. A judgement, again as rewards are mostly noise."""
 _MAX_LOGIT = 300.0
+"""Two odds of up to e³⁰⁰ multiply without overflow, which comes at e⁷⁰⁹."""
 
 
 @dataclass(frozen=True)
@@ -88,11 +103,11 @@ class Linear:
         design = one_hot(training.matrix, self.sizes)
         estimator = Ridge(random_state=training.seed)
         if training.binary:
-            estimator = LogisticRegression(C=0.5, random_state=training.seed)
+            estimator = LogisticRegression(C=LOGISTIC_C, random_state=training.seed)
         if training.binary and "solver" not in training.params:
             rows, width = design.shape
             solver = "newton-cholesky" if width <= NEWTON_WIDTH else "newton-cg"
-            estimator.set_params(solver=solver, tol=1e-6)
+            estimator.set_params(solver=solver, tol=NEWTON_TOLERANCE)
             design = design.toarray() if rows * width <= DENSE_CELLS else design
         estimator.set_params(**training.params)
         self.coefficients = np.zeros((design.shape[1], len(training.folds)))
@@ -129,8 +144,9 @@ class Linear:
     def _score(self, matrix: Floats, first: int, fold: Ints) -> Floats:
         """The part of the score that comes from the features `first`, `first + 1`, and so on."""
         score = np.zeros(np.broadcast_shapes(matrix.shape[1:], fold.shape))
+        starts = _column_starts(self.sizes)
         for feature, values in enumerate(matrix, first):
-            known, at = ~np.isnan(values), sum(max(size, 1) for size in self.sizes[:feature])
+            known, at = ~np.isnan(values), starts[feature]
             values = values if known.all() else np.where(known, values, 0)
             if self.sizes[feature]:
                 score += self.coefficients[at + values.astype(np.int64), fold] * known
@@ -143,18 +159,15 @@ class Boosted:
     """scikit-learn fits the trees, and a `PairScorer` per fold predicts from them."""
 
     max_categories: ClassVar[int] = 250
+    """scikit-learn's trees take at most 255."""
     labels: ClassVar[tuple[str, str]] = ("gradient boosting", "gradient boosting")
 
     def __init__(self, training: TrainingSet, actions: Floats) -> None:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         kind = HistGradientBoostingClassifier if training.binary else HistGradientBoostingRegressor
-        # Rewards are mostly noise, so the trees are kept small and their leaves large.
         estimator = kind(
-            max_iter=60,
-            max_leaf_nodes=15,
-            min_samples_leaf=100,
-            l2_regularization=10.0,
+            **SMALL_TREES,
             early_stopping=False,
             categorical_features=[size > 0 for size in training.sizes],
             random_state=training.seed,
@@ -188,19 +201,24 @@ class Boosted:
         return predict
 
 
-LEARNERS: dict[str, type[Learner]] = {"logistic": Linear, "boosted": Boosted}
+LEARNERS: dict[str, type[Learner]] = {LINEAR: Linear, BOOSTED: Boosted}
+
+
+def _column_starts(sizes: Sequence[int]) -> Ints:
+    """Each feature's first column in `one_hot`, and then the number of columns."""
+    return np.cumsum([0, *(max(size, 1) for size in sizes)])
 
 
 def one_hot(matrix: Floats, sizes: Sequence[int]) -> Any:
     """A sparse row per case, with a column per number and per category. NaN becomes nothing."""
-    widths = np.maximum(np.array(sizes, dtype=np.int32), 1)
+    first_columns = _column_starts(sizes).astype(np.int32)
     categorical, known = np.array(sizes, dtype=bool), ~np.isnan(matrix)
     values = np.where(known, matrix, 0)
-    columns = np.repeat((widths.cumsum(dtype=np.int32) - widths)[:, None], matrix.shape[1], axis=1)
+    columns = np.repeat(first_columns[:-1, None], matrix.shape[1], axis=1)
     columns[categorical] += values[categorical].astype(np.int32)
     values[categorical] = known[categorical]
     starts = np.arange(matrix.shape[1] + 1, dtype=np.int32) * len(sizes)
-    shape = (matrix.shape[1], int(widths.sum()))
+    shape = (matrix.shape[1], int(first_columns[-1]))
     design = sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), shape=shape)
     design.eliminate_zeros()
     return design

@@ -14,6 +14,7 @@ from opelint.inputs.log import Log
 from opelint.policies.expectation import Scores
 
 IMAGINED_ROWS = 100
+"""A cell with this many rows is pulled halfway to the overall mean. A judgement."""
 
 
 @dataclass
@@ -44,7 +45,7 @@ class MeanModel:
 
     def scores(self, batch: Batch) -> Scores:
         cells, folds = self.cells, len(self.table)
-        fold = batch.fold if folds > 1 else np.zeros(len(batch), dtype=np.int64)
+        fold = batch.fold % folds
         position = cells.positions.find(batch.position)
         by_cell = self.table.T.ravel()
 

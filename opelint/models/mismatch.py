@@ -14,6 +14,7 @@ from opelint.models.learned import LearnedModel
 from opelint.models.training import Fitted
 
 MOST = 0.5
+"""The share of rows beyond which a feature's trouble is reported."""
 
 
 def unusable_features(engine: Engine, fitted: Fitted, log: Log, train: Log | None) -> list[str]:

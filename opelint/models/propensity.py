@@ -28,7 +28,7 @@ from opelint.errors import OpelintError
 from opelint.facts.model import PropensityFit
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW
-from opelint.models.features import Encoder, Feature
+from opelint.models.features import Encoder, Feature, encoder_columns, feature_columns
 from opelint.models.learners import one_hot
 from opelint.models.propensity_checks import assess
 from opelint.options.check import ModelOptions
@@ -38,11 +38,18 @@ MIN_ROWS = 200
 MAX_CATEGORIES, MAX_UNTOLD = 100, 0.01
 """Rarer categories are taken as one, and may hold this share of the rows."""
 TREE_ROWS, LEAF_ROWS = 20_000, 50
+"""The most rows that choose the tree's splits, and the fewest of them in a leaf."""
 SPLIT_COST = 8
 """With the number of actions, about what the best of many splits gains by chance."""
 IMAGINED_ROWS = 5
 """Each leaf is pulled to the whole log's shares by this many."""
+REGRESSION_STEPS = 200
+"""Twice scikit-learn's default."""
+FIRST_FACTORS, MAX_FACTOR = (0.9, 0.1), 20
+"""Where the search for the blend starts, for the regression and the tree, and its bound: a logger
+without chance would drive the factors to infinity."""
 _FLOOR = 1e-9
+"""Keeps logarithms and weights finite."""
 
 
 @dataclass
@@ -60,7 +67,9 @@ class _Fold:
         from sklearn.linear_model import LogisticRegression
         from sklearn.tree import DecisionTreeClassifier
 
-        regression = LogisticRegression(max_iter=200) if np.ptp(action) else DummyClassifier()
+        regression = (
+            LogisticRegression(max_iter=REGRESSION_STEPS) if np.ptp(action) else DummyClassifier()
+        )
         regression.fit(design, action, sample_weight=weight)
         some = slice(None, None, len(action) // TREE_ROWS + 1)
         tree = DecisionTreeClassifier(
@@ -119,7 +128,7 @@ def fit_propensities(
     roles = [(role, role == "position") for role in ("position", "timestamp") if sample.has(role)]
     own = [each for each in features if each.name != log.roles.get("timestamp")]
     _require_few_categories(sample, own, log)
-    columns = [(each.alias, each.categorical) for each in own] + roles
+    columns = encoder_columns(own) + roles
     encoder = Encoder.fit(sample, columns, MAX_CATEGORIES, large=0)
     design, action = _design(encoder, sample), cells.actions.find(sample.action)
     shares = scatter(cells.action, cells.weight, len(cells.actions)) / cells.weight.sum()
@@ -158,9 +167,7 @@ def _require_few_categories(sample: Batch, features: Sequence[Feature], log: Log
 
 
 def _sample(engine: Engine, log: Log, features: Sequence[Feature], share: float) -> Batch:
-    scan = engine.recall(
-        log.scan(["timestamp"], {each.alias: each.column(log.table) for each in features})
-    )
+    scan = engine.recall(log.scan(["timestamp"], feature_columns(features, log.table)))
     frames = engine.fold(
         "Sampling", scan, partial(_sampled, share=share, missing_reward=log.missing_reward)
     )
@@ -192,5 +199,5 @@ def _blend(logs: Floats, shares: Floats, action: Ints, weight: Floats) -> Floats
         slopes = np.einsum("mij,ij->mi", logs, np.exp(fitted)) - logs[:, rows, action]
         return -fitted[rows, action] @ weight / len(rows), slopes @ weight / len(rows)
 
-    factors: Floats = minimize(loss, [0.9, 0.1], jac=True, bounds=[(0, 20)] * 2).x
+    factors: Floats = minimize(loss, FIRST_FACTORS, jac=True, bounds=[(0, MAX_FACTOR)] * 2).x
     return factors

@@ -7,7 +7,11 @@ from opelint.engine.sketches import scatter
 from opelint.facts.model import PropensityFit
 
 BANDS = np.geomspace(1e-3, 1, 13)[:-1]
+"""Calibration is judged in bands of probability, four to each factor of ten."""
 SURE_ERRORS = 4
+"""Standard errors that are put down to chance; many, as the worst of the bands is taken."""
+SMALL_BAND = 0.01
+"""A band with less than this share of the rows matters to no estimate, however far off it is."""
 FOREST_ROWS, FOREST_TREES, FOREST_LEAF = 20_000, 20, 3
 
 
@@ -20,8 +24,7 @@ def assess(
     expected = scatter(bands.ravel(), weighted.ravel(), size)
     error = np.sqrt(scatter(bands.ravel(), (weighted * weight[:, None]).ravel(), size)) + 1
     taken = scatter(bands[rows, action], weight, size)
-    # A band of next to no rows matters to no estimate, however far off it is.
-    off = (np.abs(taken - expected) - SURE_ERRORS * error) / (expected + 0.01 * weight.sum())
+    off = (np.abs(taken - expected) - SURE_ERRORS * error) / (expected + SMALL_BAND * weight.sum())
     worst = off.argmax()
     return PropensityFit(
         rows=len(action),

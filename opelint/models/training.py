@@ -19,8 +19,8 @@ from opelint.engine.sketches import Tally
 from opelint.inputs.keyed import KeyedTable
 from opelint.inputs.log import Log
 from opelint.inputs.scan import ROW
-from opelint.models.base import RewardModel
-from opelint.models.features import Feature
+from opelint.models.base import MEAN, RewardModel
+from opelint.models.features import Feature, feature_columns
 from opelint.models.mean import MeanModel
 from opelint.options.check import ModelOptions
 from opelint.policies.joining import Tables, fold_joined
@@ -29,8 +29,8 @@ from opelint.policies.ranking import choices_of
 if TYPE_CHECKING:
     from opelint.models.learned import Catalogue
 
-MEAN = "mean"
 MIN_ROWS_FOR_AUC = 20
+"""Of each kind. With 20 and 20, an AUC's standard error under chance is already 0.09."""
 _MRDR = "mrdr:"
 
 
@@ -78,7 +78,7 @@ class ModelSpec:
             )
         from opelint.models.learned import LearnedModel
 
-        columns = {feature.alias: feature.column(log.table) for feature in self.features}
+        columns = feature_columns(self.features, log.table)
         shares = _sampling_shares(profile, self.options.train_rows)
         frames = joined(columns, partial(_sample, shares=shares, slots=profile.cells.slots)).result
         sample = Batch(pl.concat(frames or []).sort(ROW), log.missing_reward)
