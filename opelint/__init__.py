@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from opelint.errors import OpelintError
+from opelint.version import __version__
 
 if TYPE_CHECKING:
     from opelint.api.check import check as check
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from opelint.lab.carousel.command import simulate as simulate
     from opelint.lab.experiment.command import experiment as experiment
     from opelint.lab.replay.command import replay as replay
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "check": "api.check",

@@ -1,12 +1,14 @@
-"""Imports run one way: a module may use its own layer and the more basic ones."""
+"""Imports run one way: a module may use its own layer and the more basic ones, in no cycle."""
 
 import ast
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 
 from tests.conftest import ROOT
 
 LAYERS = [
+    {"version"},
     {"arrays", "caching", "errors", "merging", "output", "progress", "tolerances", "words"},
     {"facts"},
     {"options"},
@@ -26,39 +28,62 @@ LAYERS = [
     {"cli", "__init__", "__main__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
+PATHS = [*(ROOT / "opelint").rglob("*.py"), *(ROOT / "opelint/rules").glob("*.py")]
 SOURCES = {
-    path: path.relative_to(ROOT / "opelint").parts[0].removesuffix(".py")
-    for path in (ROOT / "opelint").rglob("*.py")
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PATHS
 }
-SOURCES |= dict.fromkeys((ROOT / "rules").glob("*.py"), "rules")
+# Each of these still closes a cycle. The list may only shrink.
+TOLERATED = {
+    ("opelint.engine.local", "opelint.engine.distributed"),
+    ("opelint.lab.experiment.command", "opelint"),
+    ("opelint.lab.experiment.store", "opelint"),
+}
 
 
-def upward_imports(source, layer):
+def imports(source):
+    """The package's modules that it imports, also in functions and under TYPE_CHECKING."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), "imports are absolute"
             base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for package, *inner in (f"{base}{alias.name}".split(".") for alias in node.names):
-                # Anything else at the top of the package is its public API, which is above all.
-                name = inner[0] if inner else "__init__"
-                if (
-                    package == "opelint"
-                    and name != "__version__"
-                    and LEVEL.get(name, LEVEL["cli"]) > LEVEL[layer]
-                ):
-                    yield name
+            for name in (base + alias.name for alias in node.names):
+                if name.partition(".")[0] == "opelint":
+                    yield name if name in SOURCES else name.rpartition(".")[0]
 
 
-def test_no_module_imports_from_a_layer_above():
-    found = {
-        str(path): list(upward_imports(path.read_text(), layer)) for path, layer in SOURCES.items()
+def level(module):
+    return LEVEL[f"{module}.__init__".split(".")[1]]
+
+
+@pytest.fixture(scope="module")
+def graph():
+    assert len(SOURCES) > 100 and "opelint.rules.low_ess" in SOURCES
+    return {
+        module: {name for name in imports(path.read_text()) if (module, name) not in TOLERATED}
+        for module, path in SOURCES.items()
     }
-    assert len(found) > 100
-    assert {path: names for path, names in found.items() if names} == {}
+
+
+def test_no_module_imports_from_a_layer_above(graph):
+    edges = [(module, name) for module, names in graph.items() for name in names]
+    assert [(module, name) for module, name in edges if level(name) > level(module)] == []
+
+
+def test_no_modules_import_each_other(graph):
+    TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize("block", ["def late():", "if TYPE_CHECKING:"])
+def test_a_hidden_cycle_would_be_seen(graph, block):
+    added = set(imports(f"{block}\n    from opelint.decide.report import Report"))
+    with pytest.raises(CycleError):
+        TopologicalSorter(graph | {"opelint.render.terminal": added}).prepare()
 
 
 @pytest.mark.parametrize(
     "line", ["from opelint.lab.bandits import x", "from opelint import report", "import opelint"]
 )
 def test_an_upward_import_would_be_seen(line):
-    assert list(upward_imports(line, "estimate"))
+    (name,) = imports(line)
+    assert level(name) > LEVEL["estimate"]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from opelint import __version__
 from opelint.api.pipeline import examine
 from opelint.decide.plan import Plan, plan_candidate
 from opelint.errors import OpelintError
@@ -19,6 +18,7 @@ from opelint.options.config import parse_options, shared_with_check
 from opelint.options.plan import PlanOptions
 from opelint.options.signatures import OptionsOf
 from opelint.planning.advice import advice_for
+from opelint.version import __version__
 
 
 @OptionsOf(PlanOptions).after_log_and_policies

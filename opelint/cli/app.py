@@ -11,7 +11,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from opelint import OpelintError, __version__
 from opelint.cli.benchmark import benchmark
 from opelint.cli.check import check
 from opelint.cli.command import emit
@@ -22,8 +21,10 @@ from opelint.cli.replay import replay
 from opelint.cli.rule import rule
 from opelint.cli.simulate import simulate
 from opelint.cli.split import split
+from opelint.errors import OpelintError
 from opelint.output import discard_scratch_files
 from opelint.render.escaping import printable
+from opelint.version import __version__
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from opelint import __version__
 from opelint.arrays import Floats
 from opelint.decide.decision import decide
 from opelint.decide.guidance import advise, assumptions
-from opelint.decide.report import FAILING, Candidate, Report, Settings
+from opelint.decide.records import FAILING, Candidate, Settings
+from opelint.decide.report import Report
 from opelint.decide.verdicts import Judge
 from opelint.estimate.ranking import chances_of_best, comparisons, settled_tau
 from opelint.facts.plans import ABTest
@@ -16,6 +16,7 @@ from opelint.lint.linter import Linter
 from opelint.lint.rule import Evidence
 from opelint.lint.selection import Selection
 from opelint.options.check import CheckOptions
+from opelint.version import __version__
 
 
 def build_report(

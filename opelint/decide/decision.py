@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from opelint.decide.report import Candidate, Decision
+from opelint.decide.records import Candidate, Decision
 from opelint.decide.verdicts import summaries
 from opelint.facts.interval import Verdict
 from opelint.lint.catalogue import all_rules

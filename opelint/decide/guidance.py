@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from opelint.decide.report import Advice, Assumption, Candidate
+from opelint.decide.records import Advice, Assumption, Candidate
 from opelint.facts.interval import Overlap
 from opelint.lint.rule import Evidence
 from opelint.words import count, quoted

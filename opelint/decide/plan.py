@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from opelint.decide.report import Candidate
+from opelint.decide.records import Candidate
 from opelint.facts.interval import Interval, Overlap, Verdict
 from opelint.facts.plans import (
     GOALS,

@@ -6,7 +6,7 @@ from typing import Any
 
 from opelint.decide.caveats import caveats
 from opelint.decide.groups import group_advice
-from opelint.decide.report import Candidate
+from opelint.decide.records import Candidate
 from opelint.facts.candidate import Evaluation, Segment
 from opelint.facts.interval import Interval, Verdict
 from opelint.facts.metric import MetricResult, beside_goal

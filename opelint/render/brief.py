@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.facts.candidate import Segment
 from opelint.render import metric_tables, outcome_tables, question, wording
 from opelint.render.standing import broken_in, guardrails_cell, harmed_first, named, standing, tally
@@ -24,7 +24,7 @@ def leading(policies: Sequence[Candidate]) -> Sequence[Candidate]:
     return policies if len(policies) <= MOST_CANDIDATES else policies[:SIDE_BY_SIDE]
 
 
-def steps(report: Report) -> list[str]:
+def steps(report: ReportData) -> list[str]:
     """The decision's steps, but for those that only list the candidates with some verdict."""
     ranked = (report.policies[name] for name in report.ranking)
     groups = ([each.name for each in group] for group in wording.grouped(ranked, standing).values())
@@ -33,14 +33,14 @@ def steps(report: Report) -> list[str]:
     return [step for step in report.decision.steps if not step.endswith(lists)]
 
 
-def verdicts(report: Report, policies: Sequence[Candidate]) -> list[DisplayTable]:
+def verdicts(report: ReportData, policies: Sequence[Candidate]) -> list[DisplayTable]:
     """From the fullest to the narrowest: names are shortened, and then the intervals go."""
     layouts = [(True, width) for width in NAME_WIDTHS[:3]] + [(False, w) for w in NAME_WIDTHS]
     return [_verdicts(report, policies, *layout) for layout in layouts]
 
 
 def _verdicts(
-    report: Report, policies: Sequence[Candidate], intervals: bool, name_width: int
+    report: ReportData, policies: Sequence[Candidate], intervals: bool, name_width: int
 ) -> DisplayTable:
     table = outcome_tables.verdicts(report, policies)
     names = _names([policy.name for policy in policies], name_width)
@@ -66,7 +66,7 @@ def _verdicts(
     return table if question.has_guardrails(report.log) else table.only(*headers[:-1])
 
 
-def metrics(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def metrics(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     """The further metrics of the first candidates, without intervals."""
     shown = policies[:SIDE_BY_SIDE]
     further = metric_tables.scorecard(report, shown).rows[1:]
@@ -81,7 +81,7 @@ def metrics(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     return DisplayTable("", headers, rows, labels=len(headers))
 
 
-def segments(report: Report, policies: Sequence[Candidate]) -> Iterator[str]:
+def segments(report: ReportData, policies: Sequence[Candidate]) -> Iterator[str]:
     for policy in policies[:MOST_SEGMENTED]:
         if ordered := harmed_first(policy.segments):
             text = listing(map(_segment, ordered), MOST_LISTED)
@@ -90,7 +90,7 @@ def segments(report: Report, policies: Sequence[Candidate]) -> Iterator[str]:
             yield f"{named(policy)} by {report.settings.by}: {text}."
 
 
-def oracle(report: Report) -> Iterator[str]:
+def oracle(report: ReportData) -> Iterator[str]:
     if report.oracle is None:
         return
     values = [
@@ -104,7 +104,7 @@ def oracle(report: Report) -> Iterator[str]:
     yield from wording.not_on_oracle(report.oracle)[:MOST_LISTED]
 
 
-def _less_is_better(report: Report, metric: str) -> bool:
+def _less_is_better(report: ReportData, metric: str) -> bool:
     return report.log.metrics[metric].metric.less_is_better
 
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Driver
 from opelint.facts.interval import Bin
@@ -45,7 +45,7 @@ class Chart:
     svg: Markup
 
 
-def charts(report: Report) -> dict[str, Chart]:
+def charts(report: ReportData) -> dict[str, Chart]:
     """Those for which the report has something to draw, by name."""
     drawn: dict[str, Chart] = {}
 
@@ -133,7 +133,7 @@ def _legend(axes: Axes, handles: Iterable[Any], labels: Sequence[str]) -> None:
     axes.figure.legend(handles, spaced, loc="outside upper center", ncols=2, fontsize=8)
 
 
-def _values(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
+def _values(report: ReportData, policies: Sequence[Candidate], axes: Axes) -> None:
     baseline, goal = report.baseline_value, report.log.goal
     axes.axvline(baseline.estimate, color=svg.INK, linestyle="--", linewidth=1)
     axes.plot([baseline.low, baseline.high], [0, 0], color=svg.INK)
@@ -158,7 +158,7 @@ def _values(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
     _rows(axes, [first, *names], f"{svg.label(goal.name)} ({direction(goal)})")
 
 
-def _periods(report: Report, policies: Sequence[Candidate], axes: Axes) -> None:
+def _periods(report: ReportData, policies: Sequence[Candidate], axes: Axes) -> None:
     first = policies[0]
     starts = [period.start for period in first.periods]
     times = [datetime.fromisoformat(start).timestamp() for start in starts]

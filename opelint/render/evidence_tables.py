@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.interval import Bin, Interval
 from opelint.facts.log import LogFacts
@@ -29,7 +29,7 @@ def overlap(policies: Sequence[Candidate]) -> DisplayTable:
     return DisplayTable("Overlap with the log", headers, rows, [note], labels=2)
 
 
-def estimators(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def estimators(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     names = [name for name in ESTIMATORS if any(name in each.estimates for each in policies)]
     rows = [
         [Cell(named(policy)), *(_estimate(policy, policy.estimates.get(name)) for name in names)]
@@ -73,12 +73,12 @@ def decomposition(policies: Sequence[Candidate]) -> DisplayTable:
     return DisplayTable("What DR is made of", headers, rows, _struck_note(policies))
 
 
-def tau_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def tau_sweep(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     curves = [(each, {point.tau: point for point in each.tau_sweep}) for each in policies]
     return _sweep(report, "Switch-DR as tau grows", "Tau", curves, lambda each: each.chosen_tau)
 
 
-def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def shrinkage_sweep(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     curves = [
         (each, {point.shrinkage: point for point in each.shrinkage_sweep})
         for each in policies
@@ -89,7 +89,7 @@ def shrinkage_sweep(report: Report, policies: Sequence[Candidate]) -> DisplayTab
     )
 
 
-def settling(report: Report) -> str:
+def settling(report: ReportData) -> str:
     if report.settled_tau is None:
         return "Switch-DR's estimates, widths and ranking do not settle within the sweep."
     tau = exact(report.settled_tau)
@@ -105,7 +105,7 @@ def weights(policies: Sequence[Candidate]) -> DisplayTable:
     return _histograms("Rows by weight", "Weight", columns)
 
 
-def oracle_scores(report: Report, oracle: OracleFacts) -> DisplayTable:
+def oracle_scores(report: ReportData, oracle: OracleFacts) -> DisplayTable:
     rows = [
         [
             Cell(ESTIMATORS[name].label),
@@ -145,7 +145,7 @@ def _struck_note(policies: Sequence[Candidate]) -> list[str]:
 
 
 def _sweep(
-    report: Report,
+    report: ReportData,
     title: str,
     parameter: str,
     curves: Sequence[tuple[Candidate, Mapping[float, Interval]]],

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from opelint.decide.report import Report
+from opelint.decide.records import ReportData
 from opelint.render import wording
 from opelint.render.escaping import printable
 
@@ -11,7 +11,7 @@ MOST_PER_LEVEL = 10
 MOST_VERDICTS = 12
 
 
-def annotations(report: Report) -> str:
+def annotations(report: ReportData) -> str:
     """One for the decision, and one per rule that found a cause."""
     levels: dict[str, list[tuple[str, list[str]]]] = {"notice": [], "error": [], "warning": []}
     answer = [*wording.answer(report, MOST_VERDICTS), wording.status(report)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from opelint.decide.report import FAILING, Report
+from opelint.decide.records import FAILING, ReportData
 from opelint.lint.catalogue import all_rules
 from opelint.lint.rule import Rule
 from opelint.render import wording
@@ -12,7 +12,7 @@ from opelint.render.question import has_guardrails
 from opelint.words import baseline_name
 
 
-def junit(report: Report) -> str:
+def junit(report: ReportData) -> str:
     mentioned = {*report.checked, *(each.code for each in report.skipped)}
     rules = [rule for rule in all_rules().values() if rule.code in mentioned]
     cases = [_decision(report), *(_rule(report, rule) for rule in rules)]
@@ -31,7 +31,7 @@ def junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _decision(report: Report) -> Element:
+def _decision(report: ReportData) -> Element:
     case = Element("testcase", classname="opelint", name="decision")
     lines = wording.answer(report, len(report.policies))
     if wording.unmet_gate(report):
@@ -46,7 +46,7 @@ def _decision(report: Report) -> Element:
     return case
 
 
-def _rule(report: Report, rule: Rule) -> Element:
+def _rule(report: ReportData, rule: Rule) -> Element:
     case = Element(
         "testcase", classname=f"opelint.{rule.code[:3]}", name=f"{rule.code} {rule.name}"
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.facts.interval import Interval
 from opelint.facts.metric import Metric, MetricResult
 from opelint.render.question import direction
@@ -24,7 +24,7 @@ _GUARDRAIL_NOTE = (
 )
 
 
-def scorecard(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def scorecard(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     """A row per metric and a column per trusted candidate; empty if the goal is all there is.
 
     The goal comes first, and then the guardrails.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.facts.candidate import Driver, Segment
 from opelint.facts.interval import Interval
 from opelint.facts.oracle import Contribution, OracleFacts
@@ -43,7 +43,7 @@ _MEANINGS: dict[Standing, str] = {
 }
 
 
-def verdicts(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def verdicts(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     bars = _bars(trusted(policies))
     rows = []
     for policy in policies:
@@ -92,7 +92,7 @@ def gains(policies: Sequence[Candidate]) -> DisplayTable:
     return replace(table, notes=[note])
 
 
-def comparisons(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
+def comparisons(report: ReportData, policies: Sequence[Candidate]) -> DisplayTable:
     names = {policy.name: named(policy) for policy in trusted(policies)}
     rows = [
         [
@@ -109,7 +109,7 @@ def comparisons(report: Report, policies: Sequence[Candidate]) -> DisplayTable:
     return DisplayTable("Against each other", headers, rows, [note], labels=2)
 
 
-def drivers(report: Report, policy: Candidate) -> DisplayTable:
+def drivers(report: ReportData, policy: Candidate) -> DisplayTable:
     rows = [
         [
             Cell(place(driver)),
@@ -125,7 +125,7 @@ def drivers(report: Report, policy: Candidate) -> DisplayTable:
     return DisplayTable(f"What '{policy.name}' does differently", headers, rows)
 
 
-def segments(report: Report, policy: Candidate, most: int) -> DisplayTable:
+def segments(report: ReportData, policy: Candidate, most: int) -> DisplayTable:
     """Harmed segments first, then the largest."""
     ordered = harmed_first(policy.segments)
     given = tally(segment.verdict for segment in ordered)
@@ -143,7 +143,7 @@ def segment_lift(segment: Segment) -> Cell:
     return lift_cell(segment.lift, segment.lift.scaled(1 / segment.baseline_value.size))
 
 
-def oracle_values(report: Report, most: int) -> DisplayTable:
+def oracle_values(report: ReportData, most: int) -> DisplayTable:
     title, oracle = "Values on the oracle's random traffic", report.oracle
     if oracle is None:
         return DisplayTable(title, [], [])
@@ -156,13 +156,13 @@ def oracle_values(report: Report, most: int) -> DisplayTable:
     return DisplayTable(title, headers, rows, oracle_lead(report, oracle))
 
 
-def on_oracle(report: Report) -> list[Candidate]:
+def on_oracle(report: ReportData) -> list[Candidate]:
     """The oracle's best first. It may rank the baseline too, which is no candidate."""
     ranking = report.oracle.ranking if report.oracle else []
     return [report.policies[name] for name in ranking if name in report.policies]
 
 
-def oracle_lead(report: Report, oracle: OracleFacts) -> list[str]:
+def oracle_lead(report: ReportData, oracle: OracleFacts) -> list[str]:
     if oracle.margin is None:
         return []
     (first, second), lead = oracle.ranking[:2], oracle.margin.scaled(report.log.goal.direction)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from opelint.decide.report import Report
+from opelint.decide.records import ReportData
 from opelint.facts.log import LogFacts
 from opelint.facts.metric import Metric
 from opelint.planning.advice import duration
@@ -15,7 +15,7 @@ from opelint.words import baseline_name, count, percent
 NOTABLY_LONGER = 1.1
 
 
-def facts(report: Report) -> Iterator[tuple[str, str]]:
+def facts(report: ReportData) -> Iterator[tuple[str, str]]:
     """As labels and texts."""
     log = report.log
     yield "Goal", f"{log.goal.name} ({direction(log.goal)})"
@@ -24,7 +24,7 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
     yield "Period", period(log) or "not recorded in the log"
 
 
-def sentence(report: Report) -> str:
+def sentence(report: ReportData) -> str:
     goal, when = report.log.goal, period(report.log)
     value = f" at {interval_cell(report.baseline_value).text}" * has_baseline_value(report)
     against = f", against {baseline_name(report.baseline)}{value}" * bool(report.policies)
@@ -46,13 +46,13 @@ def has_guardrails(log: LogFacts) -> bool:
     return any(each.metric.margin is not None for each in log.metrics.values())
 
 
-def has_baseline_value(report: Report) -> bool:
+def has_baseline_value(report: ReportData) -> bool:
     """A named baseline's value is an estimate, which only a trusted comparison vouches for."""
     is_sound = report.baseline is None or bool(trusted(report.policies.values()))
     return is_sound and not math.isnan(report.baseline_value.estimate)
 
 
-def figure_to_beat(report: Report) -> str:
+def figure_to_beat(report: ReportData) -> str:
     goal, baseline = report.log.goal, baseline_name(report.baseline)
     if not has_baseline_value(report):
         return f"This log gives no trusted value for {baseline}."
@@ -69,7 +69,7 @@ def period(log: LogFacts) -> str:
     return " to ".join(dict.fromkeys((log.start[:10], log.end[:10])))
 
 
-def ab_test(report: Report) -> str:
+def ab_test(report: ReportData) -> str:
     """The size and length of the recommended test, if there is one."""
     test, log = report.decision.ab_test, report.log
     if test is None:

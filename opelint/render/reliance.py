@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.facts.interval import Interval
 from opelint.render.standing import trusted
 from opelint.render.tables import inline, interval_cell
@@ -17,11 +17,11 @@ WHOLE_LOG = (
 )
 
 
-def has_stretch(report: Report) -> bool:
+def has_stretch(report: ReportData) -> bool:
     return any(each.lift_since or each.lift_until for each in trusted(report.policies.values()))
 
 
-def lines(report: Report, policies: Sequence[Candidate]) -> Iterator[str]:
+def lines(report: ReportData, policies: Sequence[Candidate]) -> Iterator[str]:
     if has_stretch(report):
         yield WHOLE_LOG
     if fit := report.log.propensity_fit:

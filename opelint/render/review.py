@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from opelint.decide.report import Report
+from opelint.decide.records import ReportData
 from opelint.options.check import MAX_CANDIDATES
 from opelint.render import (
     evidence_tables,
@@ -19,7 +19,7 @@ from opelint.words import baseline_name
 STEP_SUMMARY_BYTES = 2**20
 
 
-def markdown(report: Report) -> str:
+def markdown(report: ReportData) -> str:
     """With very long names, fewer candidates are listed, so that it fits GitHub's step summary."""
     for most in (MAX_CANDIDATES, 50, 12, 1):
         text = _review("review/page.md.jinja", report, most, {})
@@ -28,13 +28,13 @@ def markdown(report: Report) -> str:
     return text
 
 
-def html(report: Report) -> str:
+def html(report: ReportData) -> str:
     from opelint.render.charts import charts
 
     return _review("review/page.html.jinja", report, MAX_CANDIDATES, charts(report))
 
 
-def _review(template: str, report: Report, most: int, charts: Mapping[str, object]) -> str:
+def _review(template: str, report: ReportData, most: int, charts: Mapping[str, object]) -> str:
     tone = wording.TONES[report.decision.outcome]
     return render(
         template,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.facts.candidate import Segment
 from opelint.facts.interval import Verdict
 from opelint.facts.metric import Guardrail
@@ -52,7 +52,7 @@ def named(policy: Candidate) -> str:
     return policy.name + caveat(policy)
 
 
-def in_order(report: Report) -> list[Candidate]:
+def in_order(report: ReportData) -> list[Candidate]:
     """By standing and then by value. Untrusted values rank nothing, so those keep their order."""
     ranked = trusted(report.policies[name] for name in report.ranking)
     ranked.sort(key=lambda policy: ORDER.index(standing(policy)))

@@ -7,8 +7,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from opelint import __version__, words
+from opelint import words
 from opelint.render.escaping import markdown, printable
+from opelint.version import __version__
 
 
 def render(template: str, **context: Any) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate, ReportData
 from opelint.render import (
     brief,
     evidence_tables,
@@ -23,7 +23,7 @@ SIDE_BY_SIDE = 2
 """How many candidates' metrics fit in a line, with their intervals."""
 
 
-def summary(report: Report) -> TextPage:
+def summary(report: ReportData) -> TextPage:
     page, policies = TextPage(), in_order(report)
     _decision(page, report, brief.steps(report))
     shown = brief.leading(policies)
@@ -51,7 +51,7 @@ def summary(report: Report) -> TextPage:
     return page
 
 
-def full(report: Report) -> TextPage:
+def full(report: ReportData) -> TextPage:
     """The answer first, and again last, where scrolling leaves the eye."""
     page, policies = TextPage(), in_order(report)
     _decision(page, report, report.decision.steps)
@@ -76,12 +76,12 @@ def full(report: Report) -> TextPage:
     return page
 
 
-def _headline(page: TextPage, report: Report) -> None:
+def _headline(page: TextPage, report: ReportData) -> None:
     decision = report.decision
     page.paragraph((decision.headline, f"bold {STYLES[wording.TONES[decision.outcome]]}"))
 
 
-def _decision(page: TextPage, report: Report, steps: Sequence[str]) -> None:
+def _decision(page: TextPage, report: ReportData, steps: Sequence[str]) -> None:
     if report.settings.title:
         page.heading(report.settings.title)
     _headline(page, report)
@@ -89,7 +89,7 @@ def _decision(page: TextPage, report: Report, steps: Sequence[str]) -> None:
     page.bullets(steps)
 
 
-def _metrics(page: TextPage, report: Report, policies: Sequence[Candidate]) -> None:
+def _metrics(page: TextPage, report: ReportData, policies: Sequence[Candidate]) -> None:
     for start in range(0, len(policies), SIDE_BY_SIDE):
         table = metric_tables.scorecard(report, policies[start : start + SIDE_BY_SIDE])
         page.table(replace(table, notes=[]) if policies[start + SIDE_BY_SIDE :] else table)
@@ -102,7 +102,7 @@ def _finding(page: TextPage, group: wording.FindingGroup, lines: Sequence[str]) 
         page.paragraph(line, lead=GAP)
 
 
-def _findings(page: TextPage, report: Report) -> None:
+def _findings(page: TextPage, report: ReportData) -> None:
     groups = wording.group_findings(report.findings)
     for group in groups:
         page.blank()
@@ -114,7 +114,7 @@ def _findings(page: TextPage, report: Report) -> None:
         page.paragraph((f"'opelint rule {groups[0].rule.code}' explains a rule.", "dim"))
 
 
-def _diagnostics(page: TextPage, report: Report, policies: Sequence[Candidate]) -> None:
+def _diagnostics(page: TextPage, report: ReportData, policies: Sequence[Candidate]) -> None:
     shown = policies[:MOST_DIAGNOSED]
     overlap = evidence_tables.overlap(shown)
     page.table(overlap.only("Candidate", "Overlap", "ESS", "Events", "Mean w", "p99 w", "Max w"))
@@ -127,14 +127,14 @@ def _diagnostics(page: TextPage, report: Report, policies: Sequence[Candidate]) 
     page.table(replace(table.without_details(), notes=[*notes, pointer]))
 
 
-def _oracle(page: TextPage, report: Report) -> None:
+def _oracle(page: TextPage, report: ReportData) -> None:
     if report.oracle:
         page.table(outcome_tables.oracle_values(report, MOST_DIAGNOSED))
         page.table(evidence_tables.oracle_scores(report, report.oracle).without_details())
         page.bullets(wording.not_on_oracle(report.oracle))
 
 
-def _background(page: TextPage, report: Report) -> None:
+def _background(page: TextPage, report: ReportData) -> None:
     page.heading("Inputs")
     facts = list(wording.inputs(report))
     width = max(len(label) for label, _ in facts)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from opelint.decide.report import Candidate, Outcome, Report
+from opelint.decide.records import Candidate, Outcome, ReportData
 from opelint.facts.interval import Verdict
 from opelint.facts.log import LogFacts
 from opelint.facts.oracle import OracleFacts
@@ -107,7 +107,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return by_key
 
 
-def answer(report: Report, most: int) -> list[str]:
+def answer(report: ReportData, most: int) -> list[str]:
     """The decision and the first `most` verdicts, where there is no room for a table."""
     decision, policies = report.decision, in_order(report)
     lines = [report.settings.title or "", f"{decision.headline} {decision.explanation}"]
@@ -126,11 +126,11 @@ def _verdict(policy: Candidate) -> str:
     return f"{text} Also measured: {'; '.join(results)}."
 
 
-def unmet_gate(report: Report) -> bool:
+def unmet_gate(report: ReportData) -> bool:
     return report.settings.require_better and report.decision.recommended is None
 
 
-def status(report: Report) -> str:
+def status(report: ReportData) -> str:
     levels = Counter(finding.severity for finding in report.findings)
     found = f"{count(levels['error'], 'error')} and {count(levels['warning'], 'warning')}"
     gate = ", and --require-better is not met" if unmet_gate(report) else ""
@@ -155,7 +155,7 @@ def basis(log: LogFacts) -> str:
     return text
 
 
-def acceptances(report: Report) -> list[str]:
+def acceptances(report: ReportData) -> list[str]:
     accepting = (policy for policy in in_order(report) if policy.accepted)
     return [
         f"You accepted {listing(codes, len(codes))} for {_who(report, [p.name for p in group])}."
@@ -163,14 +163,14 @@ def acceptances(report: Report) -> list[str]:
     ]
 
 
-def advice(report: Report) -> list[str]:
+def advice(report: ReportData) -> list[str]:
     return [
         f"{each.overlap.capitalize()} overlap, for {_who(report, each.policies)}: {each.text}"
         for each in report.advice
     ]
 
 
-def overlap(report: Report) -> str:
+def overlap(report: ReportData) -> str:
     grades = (f"{each.overlap} for {_who(report, each.policies)}" for each in report.advice)
     sizes = sorted(policy.weights.ess for policy in report.policies.values())
     span = " to ".join(dict.fromkeys(figure(size) for size in (sizes[0], sizes[-1])))
@@ -180,20 +180,20 @@ def overlap(report: Report) -> str:
     )
 
 
-def assumed_briefly(report: Report) -> str:
+def assumed_briefly(report: ReportData) -> str:
     brief = [_ASSUMED[each.column] for each in report.assumptions if each.column in _ASSUMED]
     rest = [each.text for each in report.assumptions if each.column not in _ASSUMED]
     return " ".join([f"{', '.join(brief)}."] * bool(brief) + rest)
 
 
-def assumptions(report: Report) -> list[str]:
+def assumptions(report: ReportData) -> list[str]:
     return [
         each.text + (f" (Column {each.column} would check it.)" if each.column else "")
         for each in report.assumptions
     ]
 
 
-def not_run(report: Report) -> list[str]:
+def not_run(report: ReportData) -> list[str]:
     """A line per reason and set of candidates."""
     by_rule = grouped(report.skipped, lambda skip: (skip.reason, skip.code))
     lines: dict[tuple[str, str], list[str]] = {}
@@ -209,7 +209,7 @@ def not_on_oracle(oracle: OracleFacts) -> list[str]:
     return [f"No oracle value for {quoted(names, 3)}: {why}" for why, names in reasons.items()]
 
 
-def inputs(report: Report) -> Iterator[tuple[str, str]]:
+def inputs(report: ReportData) -> Iterator[tuple[str, str]]:
     """What was read and how, as labels and texts."""
     log, settings = report.log, report.settings
     sizes = [
@@ -241,7 +241,7 @@ def inputs(report: Report) -> Iterator[tuple[str, str]]:
     yield from (("Note", note) for note in log.notes)
 
 
-def _who(report: Report, names: Sequence[str]) -> str:
+def _who(report: ReportData, names: Sequence[str]) -> str:
     return "every candidate" if len(names) == len(report.policies) > 1 else quoted(names, 3)
 
 
@@ -266,7 +266,7 @@ def _units(log: LogFacts) -> str:
     return text + ")"
 
 
-def _model(report: Report) -> str:
+def _model(report: ReportData) -> str:
     model = report.model
     scores = {"AUC": figure(model.auc), "R²": figure(model.r2)}
     measured = listing(f"{name} {score}" for name, score in scores.items() if score != "n/a")

@@ -9,7 +9,8 @@ from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Literal, Union, get_args, get_origin
 
-from opelint.decide.report import SCHEMA, Report
+from opelint.decide.records import SCHEMA
+from opelint.decide.report import Report
 
 SCALARS = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
 
