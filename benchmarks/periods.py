@@ -13,6 +13,7 @@ import polars as pl
 from numpy.random import Generator
 
 import opelint
+from benchmarks.worlds import softmax
 from opelint.arrays import Floats, Ints
 from opelint.decide.report import Candidate, Report
 
@@ -22,11 +23,6 @@ START = int(np.datetime64(datetime(2026, 3, 2), "us").astype(np.int64))
 APPEAL = np.linspace(0.04, 0.12, ACTIONS)
 UNIFORM = np.full(ACTIONS, 1 / ACTIONS)
 SIZES = (20_000, 60_000, 200_000)
-
-
-def softmax(scores: Floats) -> Floats:
-    odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def leaning(strength: Floats | float) -> Floats:

@@ -27,7 +27,7 @@ from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, percent
 
 
-@rule("OVL010", "error", caused_by=BROKEN_INPUT)
+@rule("OVL010", "error", caused_by=BROKEN_INPUT, reads_weights=True)
 def beyond_logged_range(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
     if (blur := policy.blur) is None:

@@ -20,7 +20,7 @@ from opelint.facts.log import MetricFacts
 from opelint.lint.rule import BROKEN_INPUT, Evidence, NotRunError, Problem, rule
 
 
-@rule("OVL007", "error", caused_by=BROKEN_INPUT)
+@rule("OVL007", "error", caused_by=BROKEN_INPUT, reads_weights=True)
 def copied_reward(evidence: Evidence, policy: Evaluation, metric: MetricFacts) -> Iterator[Problem]:
     log = evidence.log
     if not log.slates.reward_rates:

@@ -23,7 +23,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
-@rule("EST002", "warning", caused_by=POOR_OVERLAP)
+@rule("EST002", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def correction_dominance(
     evidence: Evidence, policy: Evaluation, *, max_correction: float = 1, min_rows: float = 10
 ) -> Iterator[Problem]:

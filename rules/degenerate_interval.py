@@ -24,7 +24,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure, listing
 
 
-@rule("EST004", "warning", caused_by=POOR_OVERLAP)
+@rule("EST004", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def degenerate_interval(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
     points = {

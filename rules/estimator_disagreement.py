@@ -22,7 +22,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
-@rule("EST006", "warning", caused_by=POOR_OVERLAP)
+@rule("EST006", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def estimator_disagreement(
     evidence: Evidence, policy: Evaluation, *, min_z: float = 3, min_gap: float = 0.5
 ) -> Iterator[Problem]:

@@ -24,7 +24,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
-@rule("OVL003", "error", caused_by=POOR_OVERLAP)
+@rule("OVL003", "error", caused_by=POOR_OVERLAP, reads_weights=True)
 def few_expected_events(
     evidence: Evidence,
     policy: Evaluation,

@@ -25,7 +25,7 @@ FAR_ABOVE_USUAL = 10
 """Times the mean unit's rows."""
 
 
-@rule("OVL005", "error", caused_by=BROKEN_LOG)
+@rule("OVL005", "error", caused_by=BROKEN_LOG, reads_weights=True)
 def few_units(
     evidence: Evidence, *, min_units: float = MIN_UNITS, max_share: float = 0.05
 ) -> Iterator[Problem]:

@@ -20,7 +20,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure, listing
 
 
-@rule("EST005", "warning", caused_by=POOR_OVERLAP)
+@rule("EST005", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def impossible_estimate(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
     if evidence.log.goal.denominator:

@@ -24,7 +24,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import percent
 
 
-@rule("TIM004", "warning", caused_by=POOR_OVERLAP)
+@rule("TIM004", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def late_rewards(evidence: Evidence, policy: Evaluation, metric: MetricFacts) -> Iterator[Problem]:
     timeline = require_timeline(evidence, policy, metric)
     if timeline.late:

@@ -22,7 +22,7 @@ from opelint.lint.rule import BROKEN_INPUT, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
-@rule("EST008", "warning", caused_by=BROKEN_INPUT)
+@rule("EST008", "warning", caused_by=BROKEN_INPUT, reads_weights=True)
 def leaking_feature(evidence: Evidence) -> Iterator[Problem]:
     if not evidence.model.chosen:
         raise NotRunError("no reward model was chosen")

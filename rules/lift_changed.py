@@ -23,7 +23,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
-@rule("TIM002", "warning", caused_by=POOR_OVERLAP)
+@rule("TIM002", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def lift_changed(evidence: Evidence, policy: Evaluation, metric: MetricFacts) -> Iterator[Problem]:
     timeline, name = require_timeline(evidence, policy, metric), metric.metric.name
     if timeline.lift_changed and timeline.since:

@@ -23,7 +23,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
-@rule("TIM003", "warning", caused_by=POOR_OVERLAP)
+@rule("TIM003", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def lift_scatters(evidence: Evidence, policy: Evaluation, metric: MetricFacts) -> Iterator[Problem]:
     timeline = require_timeline(evidence, policy, metric)
     if timeline.scatter:

@@ -23,7 +23,7 @@ from opelint.lint.phrases import on_stretch, require_timeline, when
 from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 
 
-@rule("TIM001", "warning", caused_by=POOR_OVERLAP)
+@rule("TIM001", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def logger_changed(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     goal = evidence.log.metrics[evidence.log.goal.name]
     if since := require_timeline(evidence, policy, goal).logger_since:

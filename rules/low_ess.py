@@ -26,7 +26,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import count, figure
 
 
-@rule("OVL001", "error", caused_by=POOR_OVERLAP)
+@rule("OVL001", "error", caused_by=POOR_OVERLAP, reads_weights=True)
 def low_ess(
     evidence: Evidence, policy: Evaluation, *, min_ess: float = MIN_ESS
 ) -> Iterator[Problem]:

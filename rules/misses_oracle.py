@@ -33,7 +33,7 @@ from opelint.words import figure, listing
 _NORMAL = NormalDist()
 
 
-@rule("EST007", "error", caused_by=POOR_OVERLAP)
+@rule("EST007", "error", caused_by=POOR_OVERLAP, reads_weights=True)
 def misses_oracle(
     evidence: Evidence, policy: Evaluation, *, min_z: float = 2.6
 ) -> Iterator[Problem]:

@@ -29,7 +29,7 @@ from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.words import figure, listing, percent
 
 
-@rule("OVL004", "error", caused_by=POOR_OVERLAP)
+@rule("OVL004", "error", caused_by=POOR_OVERLAP, reads_weights=True)
 def missing_support(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
     require_rows(evidence)
     if not policy.missing_support:

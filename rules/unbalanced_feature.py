@@ -20,7 +20,7 @@ from opelint.lint.rule import BROKEN_INPUT, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
-@rule("OVL008", "error", caused_by=(*BROKEN_INPUT, "OVL004", "OVL001"))
+@rule("OVL008", "error", caused_by=(*BROKEN_INPUT, "OVL004", "OVL001"), reads_weights=True)
 def unbalanced_feature(
     evidence: Evidence, policy: Evaluation, *, max_deviations: float = 0.03, min_z: float = 4.5
 ) -> Iterator[Problem]:

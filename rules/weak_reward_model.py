@@ -26,7 +26,7 @@ from opelint.words import figure
 MISCALIBRATED = -0.01
 
 
-@rule("EST003", "warning", caused_by=(*BROKEN_LOG, "LOG007"))
+@rule("EST003", "warning", caused_by=(*BROKEN_LOG, "LOG007"), reads_weights=True)
 def weak_reward_model(
     evidence: Evidence, *, min_r2: float = 0, min_z: float = 2
 ) -> Iterator[Problem]:

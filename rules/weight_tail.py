@@ -26,7 +26,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure, percent
 
 
-@rule("OVL002", "warning", caused_by=POOR_OVERLAP)
+@rule("OVL002", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def weight_tail(
     evidence: Evidence, policy: Evaluation, *, max_share: float = 0.1, max_k: float = 0.7
 ) -> Iterator[Problem]:

@@ -19,7 +19,7 @@ from opelint.facts.plans import (
     Traffic,
     has_reached,
 )
-from opelint.planning.advice import duration, for_guardrail, lift_noun
+from opelint.planning.advice import duration, for_guardrail, lift_noun, traffic_needed
 from opelint.planning.planner import Planner
 from opelint.render.escaping import printable
 from opelint.render.plain import to_json, to_plain
@@ -232,12 +232,7 @@ def _test(test: ABTest) -> str:
         text += f", from {count(test.units_per_arm, 'unit')}"
     if math.isnan(test.days):
         return text + "."
-    text += f"; {duration(test.days)} of all traffic"
-    if math.isnan(test.days_if_same_users):
-        return text + ", if new users keep coming."
-    if test.days_if_same_users > 1.1 * test.days:
-        return f"{text}, or {duration(test.days_if_same_users)} if no new users come."
-    return text + "."
+    return f"{text}; {traffic_needed(test, even_if_alike=True)}."
 
 
 def _wrapped(text: str, indent: int = 0) -> list[str]:

@@ -97,6 +97,8 @@ class Rule:
     check: Check
     caused_by: tuple[str, ...]
     """Rules whose errors explain this one's findings, the deepest cause first."""
+    reads_weights: bool
+    """If so, it does not run on a log without propensities."""
 
     @property
     def summary(self) -> str:
@@ -105,11 +107,6 @@ class Rule:
     @property
     def per_policy(self) -> bool:
         return "policy" in inspect.signature(self.check).parameters
-
-    @property
-    def reads_weights(self) -> bool:
-        """Those that wrong propensities can cause do."""
-        return "LOG014" in self.caused_by and not self.code.startswith("POL")
 
     @property
     def per_metric(self) -> bool:
@@ -128,13 +125,18 @@ class Rule:
 
 
 def rule(
-    code: str, severity: Severity, stage: Stage = "candidates", caused_by: Sequence[str] = ()
+    code: str,
+    severity: Severity,
+    stage: Stage = "candidates",
+    caused_by: Sequence[str] = (),
+    reads_weights: bool = False,
 ) -> Callable[[Check], Rule]:
     """Declare a rule. With a `policy` or a `metric` parameter, it runs once for each."""
 
     def declare(check: Check) -> Rule:
         doc = inspect.cleandoc(sys.modules[check.__module__].__doc__ or "")
         causes = tuple(caused_by[: caused_by.index(code)] if code in caused_by else caused_by)
-        return Rule(code, check.__name__.replace("_", "-"), severity, stage, doc, check, causes)
+        name = check.__name__.replace("_", "-")
+        return Rule(code, name, severity, stage, doc, check, causes, reads_weights)
 
     return declare

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opelint.caching import remembered
 from opelint.diagnose.habits import latest_share, logger_since
 from opelint.diagnose.late_rewards import late_rewards
 from opelint.diagnose.lift_history import lift_history, scatter_variance
@@ -30,7 +31,8 @@ def compare_now(
         return whole, None
     periods, logged = setup.periods, passes.mean(LOGGER, BY_PERIOD, metric.name)
     means = _means(passes, metric, periods.cycle)
-    changed, latest = _logger_since(passes, policy, periods.cycle), latest_share(logged)
+    changed = remembered(passes, _logger_since, (policy, periods.cycle))
+    latest = latest_share(logged)
     by_period = _lifts(passes, policy, metric, periods.cycle).between(changed)
     levels = passes.scales[metric.name].orientation.undo(logged.estimate)
     tests = len(passes.candidate_names) * (

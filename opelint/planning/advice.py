@@ -9,6 +9,8 @@ from opelint.planning.planner import Planner
 from opelint.words import count, figure, percent
 
 USUAL_AIM = Aim(DEFAULT_LIFT, DEFAULT_POWER)
+NOTABLY_LONGER = 1.1
+"""A judgement: a test's length is not known to within a tenth anyway."""
 USUAL_EXPLORATION = 0.1
 """The customary ε of ε-greedy."""
 LONGER_LOG = "Use a longer log: the interval halves with four times the rows."
@@ -94,6 +96,18 @@ def lift_noun(less_is_better: bool) -> str:
 
 def rows_and_days(need: Need) -> str:
     return count(need.rows, "row") + ("" if math.isnan(need.days) else f" ({duration(need.days)})")
+
+
+def traffic_needed(test: ABTest, even_if_alike: bool = False) -> str:
+    """`even_if_alike` gives the length without new users also where it rounds to the same."""
+    length = duration(test.days)
+    text = f"{length} of all traffic"
+    if math.isnan(test.days_if_same_users):
+        return f"{text}, if new users keep coming"
+    slower = duration(test.days_if_same_users)
+    if test.days_if_same_users > NOTABLY_LONGER * test.days and (even_if_alike or slower != length):
+        return f"{text}, or {slower} if no new users come"
+    return text
 
 
 def duration(days: float) -> str:

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from opelint.decide.records import ReportData
 from opelint.facts.log import LogFacts
 from opelint.facts.metric import Metric
-from opelint.planning.advice import duration
+from opelint.planning.advice import traffic_needed
 from opelint.render.reliance import has_stretch
 from opelint.render.standing import trusted
 from opelint.render.tables import inline, interval_cell
 from opelint.words import baseline_name, count, percent
-
-NOTABLY_LONGER = 1.1
 
 
 def facts(report: ReportData) -> Iterator[tuple[str, str]]:
@@ -81,10 +79,4 @@ def ab_test(report: ReportData) -> str:
     text = f"The test needs {size} to find a {change} with {percent(test.power)} power"
     if math.isnan(test.days):
         return f"{text}. Its length is unknown, as the log gives no rate of traffic."
-    text += f": {duration(test.days)} of all traffic"
-    if math.isnan(test.days_if_same_users):
-        return f"{text}, if new users keep coming."
-    slower = duration(test.days_if_same_users)
-    if test.days_if_same_users > NOTABLY_LONGER * test.days and slower != duration(test.days):
-        return f"{text}, or {slower} if no new users come."
-    return f"{text}."
+    return f"{text}: {traffic_needed(test)}."

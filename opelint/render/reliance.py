@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 
 from opelint.decide.records import Candidate, ReportData
 from opelint.facts.interval import Interval
 from opelint.render.standing import trusted
-from opelint.render.tables import inline, interval_cell
-from opelint.words import listing, percent, quoted
+from opelint.render.tables import inline, interval_cell, percent_cell
+from opelint.words import listing, quoted
 
 MOST_WEIGHED = 2
 WHOLE_LOG = (
@@ -36,9 +35,7 @@ def _shown(lift: Interval, baseline: Interval) -> str:
     """In percent, as the table has it, unless the baseline's value may be 0."""
     if math.isnan(baseline.size):
         return inline(interval_cell(lift))
-    shares = astuple(lift.scaled(1 / baseline.size))
-    estimate, low, high = ("+" * (share > 0) + percent(share) for share in shares)
-    return f"{estimate} ({low} to {high})"
+    return inline(percent_cell(lift.scaled(1 / baseline.size)))
 
 
 def _weighting(policy: Candidate) -> str:

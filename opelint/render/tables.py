@@ -87,6 +87,10 @@ def lift_cell(lift: Interval, relative: Interval) -> Cell:
     """In percent, unless the baseline's value may be 0."""
     if math.isnan(relative.estimate):
         return interval_cell(lift, signed=True)
+    return percent_cell(relative)
+
+
+def percent_cell(relative: Interval) -> Cell:
     return _interval_cell(relative, lambda share: "+" * (share > 0) + percent(share))
 
 

@@ -9,7 +9,8 @@ from tests.logs import (
     spoil,
     with_times,
 )
-from tests.rules.cases import CASES, LOG, LUCKY, NEW, P
+from tests.rules.cases import CASES
+from tests.rules.logs import LOG, LUCKY, NEW, P
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.code} {case.about}")
