@@ -19,8 +19,7 @@ from opelint.estimate.terms import LOGGER, Term, TermTable
 from opelint.estimate.value import ALPHA, Allowance
 from opelint.facts.groups import GroupTest
 from opelint.merging import Mergeable
-from opelint.weighting.base import ratio
-from opelint.weighting.groups import Grouped
+from opelint.weighting.base import Pooling, ratio
 
 MISSED, GAP = "missed by groups", "weight within groups"
 """`u·(w − w_g)` times the residual, and alone."""
@@ -33,7 +32,7 @@ MIN_EVENTS = 5
 
 def add_group_terms(tables: Mapping[str, TermTable], policy: Weighed, values: MetricRows) -> None:
     rows, metric = policy.rows, values.setup
-    if not isinstance(weighting := rows.setup.weighting, Grouped):
+    if (pooling := rows.setup.weighting.pooling) is None:
         return
     by_action = ratio(policy.choices.probability, rows.logger.probability)
     differs = ~np.isclose(by_action, policy.w, atol=0) & (
@@ -45,7 +44,7 @@ def add_group_terms(tables: Mapping[str, TermTable], policy: Weighed, values: Me
         grouping = rows.groupings[name]
         # The gap averages 0 in every group, so any centre is unbiased; the group's is tightest.
         centre = (
-            oriented(weighting.pool_means.take(weighting.pool.take(rows.cell)))
+            oriented(pooling.means.take(pooling.of_cell.take(rows.cell)))
             if is_reward and not metric.columns.denominator
             else grouping.per_row(metric.centres[name])
         )
@@ -53,7 +52,7 @@ def add_group_terms(tables: Mapping[str, TermTable], policy: Weighed, values: Me
             Term(policy.name, metric.name, GAP): gap * values.denominator,
             Term(policy.name, metric.name, MISSED): gap * values.above(centre),
         }
-        if is_reward and weighting.uses_model and rows.setup.uses_model and rows.scores:
+        if is_reward and rows.setup.weighting.uses_model and rows.setup.uses_model and rows.scores:
             residual = values.x - oriented(rows.scores.logged)
             columns[Term(policy.name, doubly_robust_metric(""), MISSED)] = gap * residual
         for term, column in columns.items():
@@ -99,19 +98,19 @@ class WithinGroups(Mergeable):
 
     @classmethod
     def gather(cls, rows: Rows) -> Self | None:
-        if not isinstance(weighting := rows.setup.weighting, Grouped):
+        if (pooling := rows.setup.weighting.pooling) is None:
             return None
-        pool, cells = weighting.pool.take(rows.cell), len(weighting.pool)
-        residual = rows.batch.reward - weighting.pool_means.take(pool)
+        pool, cells = pooling.of_cell.take(rows.cell), len(pooling.of_cell)
+        residual = rows.batch.reward - pooling.means.take(pool)
         return cls(
             np.bincount(rows.cell, minlength=cells).astype(float),
             np.bincount(rows.cell, residual, cells).astype(float),
-            np.bincount(pool, residual**2, len(weighting.pool_means)).astype(float),
+            np.bincount(pool, residual**2, len(pooling.means)).astype(float),
         )
 
-    def test(self, weighting: Grouped, logged: WeightedMean) -> GroupTest:
+    def test(self, pooling: Pooling, logged: WeightedMean) -> GroupTest:
         """For clicks it is Pearson's χ², summed over the groups."""
-        pool, pools = weighting.pool, len(self.squares)
+        pool, pools = pooling.of_cell, len(self.squares)
         alone = self.rows * (logged.logged_events / logged.rows).item() >= MIN_EVENTS
 
         def total(values: Floats) -> Floats:

@@ -16,7 +16,6 @@ from opelint.facts.grades import MIN_MEAN_WEIGHT
 from opelint.policies.expectation import Scores
 from opelint.policies.logger import Mixture
 from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
-from opelint.weighting.kernel import Kernel
 
 DEFICIT_ERRORS = 3
 HARMLESS_DEFICIT = 0.1
@@ -50,8 +49,8 @@ def support_columns(policy: Weighed) -> Iterator[tuple[str, Floats]]:
     weighting = rows.setup.weighting
     if not weighting.averages_one or choices.lookup.layout.own_share:
         return
-    if isinstance(weighting, Kernel):
-        yield ON_UNSEEN, rows.u * weighting.outside(choices)
+    if (outside := weighting.outside(choices)) is not None:
+        yield ON_UNSEEN, rows.u * outside
         return
     if (on_unseen := rows.tables.on_unseen.get(policy.name)) is not None:
         yield ON_UNSEEN, rows.u * on_unseen.take(choices.context)

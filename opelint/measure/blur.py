@@ -7,12 +7,10 @@ from opelint.diagnose.support import ON_UNSEEN
 from opelint.facts.blur import BandwidthPoint, Blur
 from opelint.measure.passes import Passes
 from opelint.measure.timeline import compare_now
-from opelint.weighting.kernel import Kernel
 
 
 def measure_blur(passes: Passes, others: Sequence[Passes], name: str) -> Blur | None:
-    kernel = passes.setup.weighting
-    if not isinstance(kernel, Kernel):
+    if (kernel := passes.setup.weighting.blurring) is None:
         return None
     points = (_point(each, name) for each in (passes, *others))
     sweep = sorted(points, key=lambda point: point.bandwidth)
@@ -28,6 +26,7 @@ def share_outside(passes: Passes, name: str) -> float:
 
 
 def _point(passes: Passes, name: str) -> BandwidthPoint:
-    assert isinstance(passes.setup.weighting, Kernel)
+    kernel = passes.setup.weighting.blurring
+    assert kernel is not None
     result, _ = compare_now(passes, name, passes.log.goal)
-    return BandwidthPoint(passes.setup.weighting.bandwidth, result.lift, result.verdict)
+    return BandwidthPoint(kernel.bandwidth, result.lift, result.verdict)

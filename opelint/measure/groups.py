@@ -10,15 +10,15 @@ from opelint.estimate.value import Allowance
 from opelint.facts.groups import GroupBias, GroupTest
 from opelint.facts.interval import Interval
 from opelint.measure.passes import Passes
-from opelint.weighting.groups import Grouped
+from opelint.weighting.base import Pooling
 
 
 def group_allowance(passes: Passes, mean: WeightedMean, of_lift: bool = False) -> Allowance:
     """A value is always weighed without the reward model; a lift may use it."""
-    if mean.policy == LOGGER or not isinstance(weighting := passes.setup.weighting, Grouped):
+    if mean.policy == LOGGER or (pooling := passes.setup.weighting.pooling) is None:
         return Allowance()
-    shortfall = Shortfall(mean, of_lift and _uses_model(passes, weighting, mean.metric))
-    return shortfall.allowance(remembered(passes, _test, (weighting,)).actions_differ)
+    shortfall = Shortfall(mean, of_lift and _uses_model(passes, mean.metric))
+    return shortfall.allowance(remembered(passes, _test, (pooling,)).actions_differ)
 
 
 def without_shown_bias(
@@ -28,9 +28,9 @@ def without_shown_bias(
 
     `sign` is 1 for the candidate's mean, and -1 for the baseline's.
     """
-    if mean.policy == LOGGER or not isinstance(weighting := passes.setup.weighting, Grouped):
+    if mean.policy == LOGGER or passes.setup.weighting.pooling is None:
         return lifts
-    found = Shortfall(mean, _uses_model(passes, weighting, mean.metric))
+    found = Shortfall(mean, _uses_model(passes, mean.metric))
     sign *= passes.scales[mean.metric].orientation.sign
     moved = []
     for lift, z, *ends in zip(lifts, found.z, found.estimate, found.low, found.high, strict=True):
@@ -44,27 +44,28 @@ def without_shown_bias(
 
 
 def group_bias(passes: Passes, policy: str) -> GroupBias | None:
-    if not isinstance(weighting := passes.setup.weighting, Grouped):
+    if (pooling := passes.setup.weighting.pooling) is None:
         return None
     mean = passes.mean(policy, metric=passes.setup.goal)
-    with_model = _uses_model(passes, weighting, mean.metric)
+    with_model = _uses_model(passes, mean.metric)
     found, allowance = Shortfall(mean, with_model), group_allowance(passes, mean, of_lift=True)
     missed = Interval(found.estimate.item(), found.low.item(), found.high.item())
     of_baseline = group_allowance(passes, mean.of(passes.setup.baseline), of_lift=True)
     allowance += of_baseline.reversed() if policy != passes.setup.baseline else Allowance()
     return GroupBias(
-        weighting.groups.column,
+        pooling.column,
         with_model,
         missed.scaled(-passes.scales[mean.metric].orientation.sign),
         found.z.item(),
         np.maximum(allowance.below, allowance.above).item(),
-        remembered(passes, _test, (weighting,)),
+        remembered(passes, _test, (pooling,)),
     )
 
 
-def _uses_model(passes: Passes, weighting: Grouped, metric: str) -> bool:
-    return weighting.uses_model and passes.setup.uses_model and metric == passes.setup.goal
+def _uses_model(passes: Passes, metric: str) -> bool:
+    setup = passes.setup
+    return setup.weighting.uses_model and setup.uses_model and metric == setup.goal
 
 
-def _test(passes: Passes, weighting: Grouped) -> GroupTest:
-    return passes.summary.of(WithinGroups).test(weighting, passes.logged)
+def _test(passes: Passes, pooling: Pooling) -> GroupTest:
+    return passes.summary.of(WithinGroups).test(pooling, passes.logged)

@@ -102,7 +102,7 @@ class Passes:
     def competition(self, policy: str, baseline: str, metric: str) -> Allowance:
         """How far slots that compete can bias the difference of these two."""
         setup = self.setup
-        if not setup.slates.displacement or setup.weighting.name in ("whole", "additive"):
+        if not setup.slates.displacement or setup.weighting.one_per_event:
             return Allowance()
         mean, other = (self.mean(each, BY_CELL, metric) for each in (policy, baseline))
         from_above = not setup.weighting.needs_joint

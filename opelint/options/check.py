@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from opelint.options.declare import option
 from opelint.options.log import LogOptions
+from opelint.options.slates import SlateModel
 from opelint.options.time import TIME, TimeOptions
 
 MAX_CANDIDATES = 200
@@ -123,7 +124,7 @@ class CandidateOptions(TimeOptions, QuestionOptions):
         panel=CANDIDATES,
         metavar="NAME",
     )
-    slates: Literal["auto", "independent", "position", "cascade", "additive", "whole"] = option(
+    slates: SlateModel = option(
         "auto", "How the slots of one event affect each other.", panel=SLATES
     )
     position_bias: Any = option(

@@ -19,7 +19,6 @@ from opelint.measure.compare import Standing
 from opelint.measure.passes import Passes
 from opelint.planning.caution import MAX_DOUBT
 from opelint.tolerances import PROPENSITY_TOLERANCE
-from opelint.weighting.kernel import STEPS, Kernel
 
 SHARES = np.unique([float(f"{share:.2g}") for share in np.geomspace(0.001, 1, 61)])
 """The shares of exploration that a plan may name: twenty for each factor of ten."""
@@ -84,11 +83,11 @@ class PolicyWeights:
         concentration = audit.squares / max(audit.contexts, 1)
         if self._passes.table_facts[self._name].logged_only:
             concentration = min(1, np.dot(squares, propensity) + self._unseen)
-        if isinstance(kernel := self._passes.setup.weighting, Kernel):
+        if blurring := self._passes.setup.weighting.blurring:
             if share_outside(self._passes, self._name) > PROPENSITY_TOLERANCE:
                 # Uniform traffic stays within the logged range.
                 return Inefficiency(np.full(len(SHARES), np.inf), 0.0)
-            actions, concentration = STEPS, kernel.concentration
+            actions, concentration = blurring.steps, blurring.concentration
         seen = (squares * propensity / ((1 - share) * propensity + share / actions)).sum(axis=1)
         on_unseen = audit.unseen_squares / (audit.squares or 1) * self.lacks_support
         return self._bounded(seen, max(self._unseen, on_unseen), actions * concentration / SHARES)

@@ -27,7 +27,7 @@ from opelint.policies.choices import Choices, Decider
 from opelint.policies.expectation import ActionLists
 from opelint.policies.logger import Mixture
 from opelint.policies.lookup import Lookup
-from opelint.weighting.base import Weighting, ratio
+from opelint.weighting.base import Pooling, Weighting, ratio
 from opelint.weighting.per_action import PerAction
 
 
@@ -120,15 +120,15 @@ class Grouped(Weighting):
             else f"Actions with the same '{groups.column}' earn the same.",
             *PerAction(has_slots=len(cells.slots) > 1).assumes,
         )
-        self.pool = np.zeros(len(cells), dtype=np.int64)
-        """Numbers each cell's group and position."""
+        pool = np.zeros(len(cells), dtype=np.int64)
         for position in range(len(cells.positions)):
             cell = cells.find(np.full(len(group), position), np.arange(len(group)))
-            self.pool[cell[cell != ABSENT]] = position * groups.count + group[cell != ABSENT]
-        self.pool = Index.of(self.pool)[1]
-        self.pool_means = ratio(
-            *(np.bincount(self.pool, each).astype(float) for each in (cells.reward, cells.weight))
+            pool[cell[cell != ABSENT]] = position * groups.count + group[cell != ABSENT]
+        pool = Index.of(pool)[1]
+        means = ratio(
+            *(np.bincount(pool, each).astype(float) for each in (cells.reward, cells.weight))
         )
+        self.pooling = Pooling(groups.column, pool, means)
 
     def weights(self, batch: Batch, policy: Decider, logger: Decider) -> Floats:
         return ratio(self._mass(batch, policy), self._mass(batch, logger))

@@ -11,14 +11,14 @@ from opelint.errors import OpelintError
 from opelint.facts.rows import Span
 from opelint.inputs.amounts import AMOUNT, DENSITY, MIN_DENSITY
 from opelint.policies.choices import Choices, Decider
-from opelint.weighting.base import Weighting
+from opelint.weighting.base import Blurring, Weighting
 
 SWEEP = (1, 0.25, 0.5, 2, 4)
 """Multiples of the given bandwidth. Verdicts rest on the first."""
 MIN_CONTEXT_ROWS, MISSED_GAPS = 50, 10
 """A key with so many rows has a range of its own, longer by this many of their mean gaps."""
 STEPS = 2**16
-"""Plans take uniform traffic to choose among so many equal steps of the logged range."""
+"""A judgement: so many that a step is far narrower than any useful bandwidth."""
 
 
 class Kernel(Weighting):
@@ -26,6 +26,9 @@ class Kernel(Weighting):
 
     def __init__(self, bandwidth: float, logged: Span) -> None:
         self.bandwidth, self.logged = bandwidth, logged
+        self._step = (logged.high - logged.low) / STEPS
+        # 3/5 is the integral of the squared kernel.
+        self.blurring = Blurring(bandwidth, logged, STEPS, 0.6 * self._step / bandwidth)
         self.name = f"bandwidth {bandwidth:g}"
         self.assumes = (f"The candidate's choices are blurred by up to ±{bandwidth:g}.",)
 
@@ -38,15 +41,6 @@ class Kernel(Weighting):
 
     def chances(self, batch: Batch) -> Floats:
         return (batch.numbers(DENSITY) * self._step).clip(MIN_DENSITY, 1)
-
-    @property
-    def concentration(self) -> float:
-        """The sum of a blurred choice's squared probabilities over the steps."""
-        return 0.6 * self._step / self.bandwidth
-
-    @property
-    def _step(self) -> float:
-        return (self.logged.high - self.logged.low) / STEPS
 
     def outside(self, policy: Decider) -> Floats:
         """In each row, the share of the blurred choice that lies beyond the logged range."""

@@ -7,6 +7,7 @@ from opelint.engine.batch import Batch
 from opelint.engine.events import Events, Slots, events_of
 from opelint.policies.choices import Decider
 from opelint.weighting.base import Weighting, ratio
+from opelint.weighting.request import Request, require_order
 
 
 class Cascade(Weighting):
@@ -25,3 +26,9 @@ class Cascade(Weighting):
 
     def _joint(self, events: Events, policy: Decider, logger: Decider) -> Floats:
         return ratio(policy.prefix, logger.prefix)
+
+
+def for_log(request: Request) -> Cascade:
+    require_order(request.log, request.slots, "this weighting")
+    request.require_joint()
+    return Cascade(request.slots)

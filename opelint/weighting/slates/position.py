@@ -11,9 +11,12 @@ from opelint.engine.batch import Batch
 from opelint.engine.cells import Cells
 from opelint.engine.profile import Profile
 from opelint.engine.sketches import scatter
+from opelint.errors import OpelintError
 from opelint.policies.choices import Decider
+from opelint.tolerances import PROPENSITY_TOLERANCE
 from opelint.weighting.base import Weighting, ratio
-from opelint.words import figure
+from opelint.weighting.request import Request, require_order
+from opelint.words import count, figure
 
 FITTING_ROUNDS = 50
 
@@ -73,3 +76,35 @@ def estimate_bias(profile: Profile) -> Floats | None:
             slot, cells.weight * appeal[cells.action], slots
         )
     return bias / bias.max() if (bias > 0).all() else None
+
+
+def for_log(request: Request) -> Position:
+    log, profile, given = request.log, request.profile, request.options.position_bias
+    require_order(log, request.slots, "this weighting")
+    cells, span = profile.cells, profile.propensities.span
+    if "position" not in log.roles:
+        raise OpelintError("a position bias needs the log's positions. Name them with --position.")
+    if not request.loggers and span.high > (1 + PROPENSITY_TOLERANCE) * span.low:
+        raise OpelintError(
+            "a position bias needs the logger's chance of each item at every position, which "
+            "unequal propensities do not give. Describe the logger with --logger."
+        )
+    if given is None:
+        is_random = span.low < 1 or request.logger_is_uniform
+        if (estimated := estimate_bias(profile) if is_random else None) is None:
+            raise OpelintError(
+                "the position bias cannot be estimated, as the log has no logged propensities "
+                "that show random positions, or a position has no reward. Give it with "
+                "--position-bias."
+            )
+        return Position(cells, estimated, estimated=True)
+    try:
+        bias = np.array(given.split(",") if isinstance(given, str) else given, dtype=float).ravel()
+    except (TypeError, ValueError):
+        bias = np.array([np.nan])
+    if len(bias) < len(cells.slots) or not ((bias > 0) & (bias <= 1)).all():
+        raise OpelintError(
+            f"--position-bias must give a chance above 0 and at most 1 for each of the log's "
+            f"{count(len(cells.slots), 'position')}, as in 1,0.6,0.3, not {given!r}."
+        )
+    return Position(cells, bias[: len(cells.slots)], estimated=False)
