@@ -23,6 +23,7 @@ from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import figure
 
 
+# Judgements: a few round values or ties occur by design. An e-value of 100 is the 1% level.
 @rule("LOG005", "warning", stage="log", caused_by=("LOG001", "LOG003"))
 def coarse_propensities(
     evidence: Evidence,

@@ -23,6 +23,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
+# Judgements: a correction as large as the rewards, from a handful of rows, is noise.
 @rule("EST002", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def correction_dominance(
     evidence: Evidence, policy: Evaluation, *, max_correction: float = 1, min_rows: float = 10

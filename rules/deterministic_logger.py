@@ -19,6 +19,7 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import count, quoted
 
 
+# A judgement: sound loggers have a few forced choices.
 @rule("LOG003", "error", stage="log", caused_by=("LOG012",))
 def deterministic_logger(evidence: Evidence, *, max_share: float = 0.02) -> Iterator[Problem]:
     require_rows(evidence)

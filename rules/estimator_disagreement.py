@@ -22,6 +22,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure
 
 
+# The three-sigma convention; and a judgement, that a gap inside the interval changes nothing.
 @rule("EST006", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def estimator_disagreement(
     evidence: Evidence, policy: Evaluation, *, min_z: float = 3, min_gap: float = 0.5

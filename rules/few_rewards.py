@@ -20,6 +20,7 @@ from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count, figure
 
 
+# 30 is the usual rule of thumb for the central limit theorem.
 @rule("LOG007", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def few_rewards(
     evidence: Evidence, metric: MetricFacts, *, min_rows: float = 30

@@ -22,9 +22,10 @@ from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
 from opelint.words import figure, percent
 
 FAR_ABOVE_USUAL = 10
-"""Times the mean unit's rows."""
+"""Times the mean unit's rows. A judgement: ordinary heavy users should not be named."""
 
 
+# A judgement: a unit with a twentieth of the rows can move a lift on its own.
 @rule("OVL005", "error", caused_by=BROKEN_LOG, reads_weights=True)
 def few_units(
     evidence: Evidence, *, min_units: float = MIN_UNITS, max_share: float = 0.05

@@ -26,13 +26,16 @@ from statistics import NormalDist
 
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.candidate import Evaluation
-from opelint.facts.interval import Interval
+from opelint.facts.interval import LARGEST_Z, Interval
 from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure, listing
 
 _NORMAL = NormalDist()
+Z_95 = _NORMAL.inv_cdf(0.975)
+"""Half of a 95% interval, in standard errors."""
 
 
+# 2.6 is the two-sided 1% level.
 @rule("EST007", "error", caused_by=POOR_OVERLAP, reads_weights=True)
 def misses_oracle(
     evidence: Evidence, policy: Evaluation, *, min_z: float = 2.6
@@ -45,7 +48,7 @@ def misses_oracle(
         f"The oracle value is {figure(oracle.estimate)} ({figure(oracle.low)} to "
         f"{figure(oracle.high)})"
     )
-    limit = -_NORMAL.inv_cdf(_NORMAL.cdf(-min(min_z, 8)) / len(evidence.oracle.values))
+    limit = -_NORMAL.inv_cdf(_NORMAL.cdf(-min(min_z, LARGEST_Z)) / len(evidence.oracle.values))
     far = _errors_apart(policy.goal.value, oracle) > limit
     if far or _apart(policy.goal.value, oracle):
         gap = oracle.estimate - policy.goal.value.estimate
@@ -80,4 +83,4 @@ def _errors_apart(one: Interval, other: Interval) -> float:
     lower, upper = sorted((one, other), key=lambda interval: interval.estimate)
     reach = math.hypot(lower.high - lower.estimate, upper.estimate - upper.low)
     gap = upper.estimate - lower.estimate
-    return _NORMAL.inv_cdf(0.975) * gap / reach if reach else math.inf if gap else 0.0
+    return Z_95 * gap / reach if reach else math.inf if gap else 0.0

@@ -20,6 +20,9 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.tolerances import SUM_TOLERANCE
 from opelint.words import accidental_keys, count, quoted
 
+SEVERAL_DISTRIBUTIONS = 1.5
+"""Halfway between the sum of one distribution and that of two."""
+
 
 @rule("POL002", "error", caused_by=("POL003", "POL001"))
 def not_normalised(
@@ -40,7 +43,7 @@ def not_normalised(
             "candidate's own action instead of the logged one. Give the probability of the logged "
             "action, or of every action."
         )
-    elif table.ignored_columns and sums.low > 1.5:
+    elif table.ignored_columns and sums.low > SEVERAL_DISTRIBUTIONS:
         remedy = (
             f"{quoted(table.ignored_columns)} was not used. If it is a key, add it to the log; "
             "if it holds the probability, name it 'probability'."

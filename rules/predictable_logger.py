@@ -18,6 +18,7 @@ from opelint.lint.rule import BROKEN_LOG, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
+# A judgement: under 1% of exploration cannot be told from the model's own error.
 @rule("LOG016", "error", stage="log", caused_by=BROKEN_LOG)
 def predictable_logger(evidence: Evidence, *, max_median: float = 0.99) -> Iterator[Problem]:
     if (fit := evidence.log.propensity_fit) is None:

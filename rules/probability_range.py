@@ -19,6 +19,9 @@ from opelint.lint.phrases import first_rows
 from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import count
 
+ROUNDED_ONE = 1.001
+"""A judgement: rounding to three decimals gives no more. It only picks the remedy."""
+
 
 @rule("POL001", "error")
 def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
@@ -35,7 +38,7 @@ def probability_range(evidence: Evidence, policy: Evaluation) -> Iterator[Proble
         span, remedy = faults.value_span, "Give every entry a probability; 0 is allowed."
         if span.low < 0 and span.high <= 0:
             remedy = "The values look like log-probabilities: take their exponential."
-        elif span.low < 0 or span.high > 1.001:
+        elif span.low < 0 or span.high > ROUNDED_ONE:
             remedy = (
                 "The values look like scores or percentages: make them probabilities, "
                 "or name the column 'score'."

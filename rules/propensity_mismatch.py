@@ -34,8 +34,13 @@ _USUAL_CAUSES = (
     "probabilities, or a join that mixed up rows. If the log was down-sampled, give 1 / keep rate "
     "with --row-weight."
 )
+NEARLY_ALL = 0.9
+"""A judgement: it only picks the remedy."""
+LARGEST_EXPONENT = 500
+"""Sums of such powers of e are still finite."""
 
 
+# A judgement: at most one sound log in 50 is blamed.
 @rule("LOG004", "error", stage="log", caused_by=BROKEN_LOG)
 def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iterator[Problem]:
     require_rows(evidence)
@@ -77,7 +82,7 @@ def propensity_mismatch(evidence: Evidence, *, min_evidence: float = 50) -> Iter
 
 
 def _value(log_e_value: float) -> float:
-    return math.exp(min(log_e_value, 500))
+    return math.exp(min(log_e_value, LARGEST_EXPONENT))
 
 
 def _blame_candidate(policy: Evaluation) -> Problem:
@@ -100,7 +105,7 @@ def _likely_cause(log: LogFacts) -> str:
             "Check that the scores of --logger are those that were live, and its rule in --choose. "
             "If they are, look for an override after sampling."
         )
-    if cells.share_in_excess > 0.9:
+    if cells.share_in_excess > NEARLY_ALL:
         return (
             "Nearly all propensities are too small. If they are model scores, or were scaled, or "
             "are those of a whole slate, log each action's own probability instead."

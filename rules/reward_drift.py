@@ -23,6 +23,7 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import count, figure, percent
 
 
+# Judgements: days differ by more than chance gives, so a change must be both large and sure.
 @rule("LOG009", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def reward_drift(
     evidence: Evidence,

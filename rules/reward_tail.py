@@ -24,6 +24,7 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import percent
 
 
+# Judgements, as the tail is extrapolated; 30 is the usual rule of thumb for a sample.
 @rule("LOG008", "warning", stage="log", caused_by=("LOG001", "LOG002"))
 def reward_tail(
     evidence: Evidence,

@@ -19,16 +19,19 @@ from collections.abc import Iterator
 from statistics import NormalDist
 
 from opelint.facts.candidate import Evaluation
-from opelint.facts.interval import Interval
+from opelint.facts.interval import LARGEST_Z, Interval
 from opelint.lint.phrases import keep_rates, require_rows
 from opelint.lint.rule import BROKEN_LOG, Evidence, Problem, rule
 from opelint.words import figure, quoted
 
 MIN_TILT, MAX_TILT = 0.05, 3
-"""Dropping rows tilts the frequencies by about the share dropped. Other faults lie outside."""
+"""Dropping rows tilts the frequencies by about the share dropped. Other faults lie outside. A
+judgement: both are wide, as the tilt is only roughly known."""
 NEXT_TO_NONE = 0.02
+"""A judgement: a filter may let a few rows through."""
 
 
+# The three-sigma convention; and a judgement: a count of 10 is 0 once in 20,000 times.
 @rule("LOG011", "error", stage="log", caused_by=BROKEN_LOG)
 def selected_by_reward(
     evidence: Evidence, *, min_expected: float = 10, min_z: float = 3
@@ -72,7 +75,7 @@ def _tilted_candidates(evidence: Evidence, min_z: float) -> list[Evaluation]:
     size = evidence.log.selection.event_size
     if evidence.log.goal.denominator or not size:
         return []
-    chance = NormalDist().cdf(-min(min_z, 8)) / max(len(policies), 1)
+    chance = NormalDist().cdf(-min(min_z, LARGEST_Z)) / max(len(policies), 1)
     return [
         policy
         for policy in policies

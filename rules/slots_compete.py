@@ -22,6 +22,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
+# A judgement: a bias of under half the lift leaves its sign.
 @rule("OVL006", "error", caused_by=POOR_OVERLAP, reads_weights=True)
 def slots_compete(
     evidence: Evidence, policy: Evaluation, *, max_share: float = 0.5

@@ -25,6 +25,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
+# Judgements: a range as large as the rewards says nothing, and nor does a τ that drops most weight.
 @rule("EST001", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def tau_instability(
     evidence: Evidence, policy: Evaluation, *, max_range: float = 1, min_weight_kept: float = 0.5

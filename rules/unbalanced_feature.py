@@ -20,6 +20,7 @@ from opelint.lint.rule import BROKEN_INPUT, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
+# Judgements: many features are tested, and a large log shows harmless differences.
 @rule("OVL008", "error", caused_by=(*BROKEN_INPUT, "OVL004", "OVL001"), reads_weights=True)
 def unbalanced_feature(
     evidence: Evidence, policy: Evaluation, *, max_deviations: float = 0.03, min_z: float = 4.5

@@ -22,6 +22,9 @@ from opelint.lint.phrases import require_rows, share_of_log
 from opelint.lint.rule import Evidence, Problem, rule
 from opelint.words import accidental_keys, quoted
 
+SWEEPING_SHARE = 0.01
+"""A judgement: so many rows without a weight can explain findings on overlap."""
+
 
 @rule("POL004", "error")
 def uncovered_rows(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
@@ -56,5 +59,5 @@ def uncovered_rows(evidence: Evidence, policy: Evaluation) -> Iterator[Problem]:
         else f"Add entries for every {quoted(policy.keys)} in the log."
         + accidental_keys(policy.table.plain_keys),
         uncovered.rows,
-        sweeping=bool(shifted) or uncovered.count > 0.01 * evidence.log.rows,
+        sweeping=bool(shifted) or uncovered.count > SWEEPING_SHARE * evidence.log.rows,
     )

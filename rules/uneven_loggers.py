@@ -23,6 +23,7 @@ from opelint.lint.rule import BROKEN_LOG, Evidence, NotRunError, Problem, rule
 from opelint.words import figure, quoted
 
 
+# The three-sigma convention.
 @rule("LOG014", "error", stage="log", caused_by=BROKEN_LOG)
 def uneven_loggers(evidence: Evidence, *, min_z: float = 3) -> Iterator[Problem]:
     logger = evidence.log.logger

@@ -18,6 +18,7 @@ from opelint.lint.rule import BROKEN_LOG, Evidence, NotRunError, Problem, rule
 from opelint.words import percent
 
 
+# Judgements: every fitted model is a little off, which a large log would show.
 @rule("LOG017", "error", stage="log", caused_by=BROKEN_LOG)
 def unfit_propensities(
     evidence: Evidence, *, max_error: float = 0.2, max_missed: float = 0.02

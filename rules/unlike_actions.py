@@ -24,6 +24,7 @@ from opelint.lint.rule import BROKEN_INPUT, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 
+# The three-sigma convention.
 @rule("OVL009", "error", caused_by=(*BROKEN_INPUT, "OVL004"), reads_weights=True)
 def unlike_actions(
     evidence: Evidence, policy: Evaluation, *, max_z: float = 3.0

@@ -22,6 +22,7 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, rule
 from opelint.words import percent
 
 
+# A judgement, after the customary power of 80%.
 @rule("DEC001", "warning", stage="decision")
 def unstable_ranking(evidence: Evidence, *, min_chance: float = 0.8) -> Iterator[Problem]:
     chances = evidence.chances

@@ -24,6 +24,7 @@ from opelint.lint.rule import BROKEN_LOG, Evidence, NotRunError, Problem, rule
 from opelint.words import figure
 
 MISCALIBRATED = -0.01
+"""A judgement: a model that knows nothing has an R² just below 0."""
 
 
 @rule("EST003", "warning", caused_by=(*BROKEN_LOG, "LOG007"), reads_weights=True)

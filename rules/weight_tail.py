@@ -26,6 +26,7 @@ from opelint.lint.rule import POOR_OVERLAP, Evidence, Problem, rule
 from opelint.words import figure, percent
 
 
+# The limits on k are Vehtari and others'. The share is a judgement: such a row caps the ESS at 100.
 @rule("OVL002", "warning", caused_by=POOR_OVERLAP, reads_weights=True)
 def weight_tail(
     evidence: Evidence, policy: Evaluation, *, max_share: float = 0.1, max_k: float = 0.7

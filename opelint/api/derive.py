@@ -33,7 +33,9 @@ from opelint.policies.provenance import take_fingerprint
 from opelint.words import count
 
 MAX_CELLS = 10_000_000
+"""A judgement: the table is built in memory."""
 _NO_ROOM = 1e-12
+"""Less is rounding error."""
 
 
 @OptionsOf(DeriveOptions).after_log

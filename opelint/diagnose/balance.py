@@ -15,7 +15,8 @@ from opelint.inputs.hashing import mix
 from opelint.merging import Mergeable
 
 HALVINGS = 6
-"""A categorical feature is tested as this many random partings of its categories into two."""
+"""A categorical feature is tested as this many random partings of its categories into two. A
+judgement: all of them keep two given categories together once in 64 times."""
 
 
 @dataclass

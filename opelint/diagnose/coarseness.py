@@ -13,6 +13,11 @@ from opelint.engine.sketches import scatter
 from opelint.facts.log import Coarseness
 
 _GLANCE = 1_000
+"""Rows that are tried first. It changes only the speed."""
+_EXACT_FIT = 0.01
+"""In actions. A judgement: far less than the one action by which counts differ."""
+_LEAST_EXCESS = 0.01
+"""A judgement: it keeps the scale finite where no weight is above 1."""
 
 
 def coarseness(sample: pl.DataFrame, cells: Cells) -> Coarseness:
@@ -40,7 +45,7 @@ def _branches(propensity: Floats, cells: Cells) -> tuple[float, float] | None:
     low, high, actions = propensity.min(), propensity.max(), len(cells.actions)
     two_values = high > low and np.isin(propensity, (low, high)).all()
     # Rounding can take a few percent off the smaller one, so only an exact fit counts.
-    return (high, low) if two_values and abs((1 - high) / low - actions) < 0.01 else None
+    return (high, low) if two_values and abs((1 - high) / low - actions) < _EXACT_FIT else None
 
 
 def _in_hundredths(values: Floats) -> bool:
@@ -53,7 +58,7 @@ def _floor(sample: pl.DataFrame, cells: Cells) -> tuple[float, float]:
     position = cells.positions.find(sample["position"].to_numpy())
     probe = 1 / (actions.take(position) * sample["propensity"].to_numpy())
     weights = sample["row_weight"].to_numpy()
-    shortfall = (1 - probe) / max(probe.max() - 1, 0.01) * weights / weights.max()
+    shortfall = (1 - probe) / max(probe.max() - 1, _LEAST_EXCESS) * weights / weights.max()
     bucket = sample["unit"].to_numpy() & (BUCKETS - 1)
     by_bucket = scatter(bucket, shortfall, BUCKETS) / np.maximum(scatter(bucket, None, BUCKETS), 1)
     return float(np.average(probe, weights=weights)), log_e_value(by_bucket)

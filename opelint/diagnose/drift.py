@@ -12,6 +12,7 @@ from opelint.facts.log import Change, Drift
 from opelint.inputs.moments import HOUR
 
 _RECENT_HOURS = (1, 2, 4, 8, 16, 24)
+"""A judgement: doublings up to a day find a drop of any length in few tests."""
 
 
 def drift(hours: Tally, variance: float) -> Drift | None:

@@ -14,6 +14,7 @@ import numpy as np
 from opelint.arrays import Floats
 
 _LAMBDAS = 0.5 ** np.arange(1, 17)
+"""A judgement: halvings come near the best λ, and averaging costs a factor of 16 at most."""
 _HOPELESS = 4.0
 """Where the `Y` add up to less than this, no product can pass e²."""
 

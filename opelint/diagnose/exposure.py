@@ -12,6 +12,7 @@ from opelint.merging import Mergeable, merged_by
 from opelint.policies.choices import Located
 
 SAMPLED_ROWS = 2**14
+"""A judgement: enough for a mean, and cheap beside a whole pass."""
 
 
 @dataclass

@@ -24,10 +24,16 @@ from opelint.weighting.base import Pooling, ratio
 MISSED, GAP = "missed by groups", "weight within groups"
 """`u·(w − w_g)` times the residual, and alone."""
 UNTESTED_BIAS = 0.25
-"""Where the log can neither show a bias nor rule it out, this share of the value is allowed for."""
+"""Where the log can neither show a bias nor rule it out, this share of the value is allowed for. A
+judgement: with no cap, grouping would gain nothing over weights per action."""
 SHOWN_ERRORS = 3
+"""The three-sigma convention."""
 MIN_EVENTS = 5
-"""Actions with fewer expected events are tested as one, since χ² does not hold for them."""
+"""Actions with fewer expected events are tested as one, since χ² does not hold for them. The usual
+rule of thumb."""
+UNSHOWN_DEVIATIONS = 3
+"""Choices that no row shows are taken to earn within so many mean deviations. A judgement: the log
+cannot bound them."""
 
 
 def add_group_terms(tables: Mapping[str, TermTable], policy: Weighed, values: MetricRows) -> None:
@@ -74,7 +80,9 @@ class Shortfall:
         self._size = np.fmax(np.abs(mean.estimate), spread)
         # Choices that no row happens to show add nothing to the variance either.
         unshown = np.clip(-table.total(gap) / mean.weight, 0, 1)
-        reach = -ndtri(ALPHA) * self.error + unshown * np.fmin(self._size, 3 * spread)
+        reach = -ndtri(ALPHA) * self.error + unshown * np.fmin(
+            self._size, UNSHOWN_DEVIATIONS * spread
+        )
         self.low, self.high = self.estimate - reach, self.estimate + reach
 
     @property

@@ -13,13 +13,17 @@ from opelint.diagnose.series import CLEARLY_BETTER, Series
 from opelint.facts.time import LateRewards
 
 MIN_Z, SUSPECT_Z = 4, 2
+"""A judgement: strict where the drop is the only sign, and the usual 95% where the lift rose
+too."""
 MIN_MISSING = 0.15
-"""Of the newest period's rewards, before any are taken to be late."""
+"""Of the newest period's rewards, before any are taken to be late. A judgement: ordinary days
+differ by less."""
 MAX_MISSING = 0.03
-"""Of those of a period that is then used."""
+"""Of those of a period that is then used. A judgement: asking for none would leave no period."""
 MIN_PERIODS = 3
+"""The fewest that can tell a curve from a line."""
 _DELAYS = np.geomspace(0.2, 60, 60)
-"""In periods."""
+"""In periods. A judgement: from next to none to half of the most periods that a log has."""
 
 
 def late_rewards(means: Series, lift_rose: bool = False) -> LateRewards | None:

@@ -11,9 +11,11 @@ from opelint.diagnose.series import CLEARLY_BETTER, Series
 from opelint.estimate.value import ALPHA
 
 STEP_ALPHA, TREND_ALPHA, SCATTER_ALPHA = 0.003, 0.01, 0.01
-"""The chances of a false alarm. Together they are about what a steady log may get."""
+"""The chances of a false alarm. Together they are about what a steady log may get. A judgement: a
+step gets the least, as it throws rows away."""
 FURTHER_Z, FURTHER_ALPHA = 1.5, 0.05
-"""Once a lift has changed, these are enough to show that it went on changing, or scatters."""
+"""Once a lift has changed, these are enough to show that it went on changing, or scatters. A
+judgement: missing that costs more than a shorter stretch does."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,9 @@ from opelint.estimate.rows import Rows
 from opelint.facts.model import ModelFacts
 from opelint.merging import Mergeable
 
+MAX_UNRANKED = 0.01
+"""A judgement: ties in this share of the rows hardly move the AUC."""
+
 
 @dataclass
 class ModelErrors(Mergeable):
@@ -36,7 +39,7 @@ class ModelErrors(Mergeable):
         error = np.float64(self.squared_error) / self.weight
         facts = replace(facts, r2=float(1 - error * rewards.weight / rewards.m2))
         # The histogram cannot rank predictions of 1 and more, which no probabilities have.
-        if not binary or self.predictions[:, -1].sum() > 0.01 * self.weight:
+        if not binary or self.predictions[:, -1].sum() > MAX_UNRANKED * self.weight:
             return facts
         misses, hits = self.predictions
         pairs = misses.sum() * hits.sum()

@@ -7,8 +7,11 @@ import numpy as np
 from opelint.arrays import Floats
 
 MIN_DISTINCT = 10
+"""A judgement: fewer values cannot show a shape."""
 _PRIOR_SHAPE, _PRIOR_ROWS = 0.5, 10
 """The weak prior of Vehtari and others' Pareto-smoothed importance sampling."""
+_LEAST_POINTS, _QUARTILE_FACTOR = 30, 3
+"""The grid of rates, as Pareto-smoothed importance sampling has it."""
 
 
 def pareto_k(largest: Floats) -> float:
@@ -24,9 +27,9 @@ def pareto_k(largest: Floats) -> float:
     size = len(excess)
     if distinct < max(MIN_DISTINCT, len(ordered) / 2):
         return math.nan
-    points = 30 + math.isqrt(size)
+    points = _LEAST_POINTS + math.isqrt(size)
     spread = 1 - np.sqrt(points / (np.arange(points) + 0.5))
-    rates = 1 / excess[-1] + spread / (3 * excess[round(size / 4) - 1])
+    rates = 1 / excess[-1] + spread / (_QUARTILE_FACTOR * excess[round(size / 4) - 1])
     shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
     likelihood = size * (np.log(-rates / shapes) - shapes - 1)
     posterior = np.nan_to_num(np.exp(likelihood - np.nanmax(likelihood)))

@@ -13,10 +13,13 @@ from opelint.models.mean import MeanModel
 from opelint.tolerances import PROPENSITY_TOLERANCE
 
 RESIDUAL_ALPHA = 0.01
+"""A customary level."""
 PATTERN_RUNS = 16
+"""A judgement: so many runs seldom repeat by chance."""
 MAX_SHARE_OF_LONGEST = 0.15
 """Even with sessions of three rows, only one run in nine has the greatest possible length."""
 STOPS_AT_REWARD = 0.95
+"""A judgement: nearly all, with room for stray rows."""
 
 
 def units_without_reward(sample: pl.DataFrame, usual: float) -> tuple[int, float]:

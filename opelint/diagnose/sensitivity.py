@@ -20,6 +20,7 @@ from opelint.merging import Mergeable
 
 OVER, UNDER = "doubtful above the median", "doubtful below the median"
 _GAMMAS = np.geomspace(1, 100, 5_000)
+"""A judgement: steps of 0.1%, up to far beyond any plausible confounding."""
 
 
 @dataclass

@@ -10,8 +10,10 @@ from opelint.arrays import Bools, Floats, Ints
 from opelint.engine.sketches import scatter
 
 CLEARLY_BETTER = 4
-"""The difference in χ² at which one curve fits clearly better than another."""
+"""The difference in χ² at which one curve fits clearly better than another. About the 95% point for
+one degree of freedom."""
 MIN_FOR_JITTER = 6
+"""A judgement: the median of five steps withstands two real changes."""
 _MEDIAN_STEP = 0.954
 """The median distance of two standard normal values."""
 

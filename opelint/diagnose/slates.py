@@ -14,14 +14,23 @@ from opelint.facts.log import SlateFacts
 from opelint.tolerances import PROPENSITY_TOLERANCE
 
 MIN_EXPECTED = 5
-"""Of repeats or of rewarded events, before their absence or their pattern means anything."""
+"""Of repeats or of rewarded events, before their absence or their pattern means anything. The usual
+rule of thumb for counts."""
 COPIED_SHARE = 0.95
+"""A judgement: nearly all, with room for stray rows."""
 SURE_ERRORS = 2.5
+"""About the two-sided 1% level."""
 STEP_ERRORS = 4
+"""A judgement: stricter, for signs that have other causes too."""
 IMAGINED_ROWS = 20
+"""A judgement: they draw a rare cell's rate toward that of its slot."""
 SMALL_CATALOGUE = 0.3
+"""Over the number of actions, a shortfall that is no sign of competition. A judgement: one slot's
+item is kept out of the others."""
 MIN_SLOPE = 0.2
 """Contexts alone can give this much of either sign; see `benchmarks/slates.py`."""
+STEP_SLACK = 0.1
+"""A judgement: the expected loss is itself only good to about this share."""
 
 
 def measure_slates(profile: Profile, has_propensities: bool, is_explored: bool) -> SlateFacts:
@@ -143,5 +152,5 @@ def _are_steps(events: Events, action: Ints, propensity: Floats) -> bool:
     error = lost.std() / math.sqrt(max(len(lost), 1))
     return bool(
         lost.mean() > STEP_ERRORS * error
-        and abs(lost.mean() - expected) < SURE_ERRORS * error + expected / 10
+        and abs(lost.mean() - expected) < SURE_ERRORS * error + STEP_SLACK * expected
     )

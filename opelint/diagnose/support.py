@@ -18,16 +18,20 @@ from opelint.policies.logger import Mixture
 from opelint.tolerances import PROPENSITY_TOLERANCE, SUM_TOLERANCE
 
 DEFICIT_ERRORS = 3
+"""The three-sigma convention."""
 HARMLESS_DEFICIT = 0.1
-"""In standard errors of the value: a shortfall biases it by about its own share."""
+"""In standard errors of the value: a shortfall biases it by about its own share. A judgement: such
+a bias hardly changes an interval's coverage."""
 SUSPECT_ERRORS = 2
+"""The usual 95%."""
 RULE_OF_THREE = 3
 """What never occurs in n units has a chance of under about 3/n."""
 
 DOUBTFUL_DEVIATIONS = 3
 DOUBTFUL_MULTIPLE = 10
 """Choices that the log cannot see are taken to earn within three standard deviations of the rest,
-and at most ten times as much."""
+and at most ten times as much. A judgement: the log cannot bound them, and with no bound there is no
+interval."""
 
 ON_UNSEEN, AGAINST_CERTAINTY, SUPPORTED = "on unseen", "against certainty", "supported"
 

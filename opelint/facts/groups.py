@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from opelint.facts.interval import Interval
 
 MIN_P_VALUE = 0.001
+"""The strictest of the customary levels."""
 LARGE_CATALOGUE = 500
-"""From this many actions, their number is a likely cause of weak overlap."""
+"""From this many actions, their number is a likely cause of weak overlap. A judgement: it only
+decides when advice is given."""
 
 
 @dataclass(frozen=True)

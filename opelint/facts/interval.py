@@ -6,6 +6,8 @@ from typing import Literal
 
 Overlap = Literal["strong", "moderate", "weak"]
 Verdict = Literal["better", "worse", "inconclusive", "untrusted"]
+LARGEST_Z = 8
+"""Beyond this, a normal tail is lost in rounding."""
 
 
 @dataclass(frozen=True)

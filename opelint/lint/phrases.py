@@ -11,11 +11,13 @@ from opelint.lint.rule import Evidence, NotRunError, Problem, Severity
 from opelint.words import baseline_name, count, figure, listing, percent
 
 NEGLIGIBLE = 0.001
+"""A judgement: a fault in so few rows seldom moves an estimate."""
 USE_BANDWIDTH = (
     "The actions look like amounts, such as prices, and the propensities like densities: give "
     "--bandwidth, in the actions' unit."
 )
 SWEEPING = 0.1
+"""A judgement: a fault in this share of the rows can explain other findings."""
 
 
 def first_rows(faulty: FaultyRows) -> str:

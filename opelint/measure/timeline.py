@@ -20,6 +20,7 @@ from opelint.measure.compare import compare
 from opelint.measure.passes import Passes
 
 LOSS_ERRORS = 3
+"""The three-sigma convention, as several periods are looked at."""
 
 
 def compare_now(

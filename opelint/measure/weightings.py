@@ -14,9 +14,12 @@ from opelint.measure.passes import Passes
 from opelint.weighting.choose import has_joint
 
 MIN_EVENTS = 20
-"""With fewer, a weighting says so little that one which assumes more is preferred."""
+"""With fewer, a weighting says so little that one which assumes more is preferred. A judgement:
+such a count is known to about a fifth."""
 REFUTED_ERRORS = 2
+"""The usual 95%."""
 MAX_E_VALUE = 100
+"""Sound weights reach it with a chance of at most 1%, a customary level."""
 
 
 def applicable(all_passes: Sequence[Passes], name: str) -> list[Passes]:

@@ -10,6 +10,7 @@ from opelint.options.log import LogOptions
 from opelint.options.slates import SlateModel
 from opelint.options.time import TIME, TimeOptions
 
+# Judgements: far beyond ordinary use, so that a slip is refused before it fills the memory.
 MAX_CANDIDATES = 200
 MIN_RESAMPLES = 10
 MAX_RESAMPLES = 20_000

@@ -8,6 +8,7 @@ from opelint.options.check import ESTIMATES, MODEL, OUTPUT, RUNNING, ModelOption
 from opelint.options.declare import Options, declared, option
 from opelint.options.log import LogOptions
 
+# Judgements: far beyond ordinary use, so that a slip is refused before it runs for days.
 MAX_BANDITS = 100
 MAX_SEEDS = 1_000
 MAX_SLOTS = 100

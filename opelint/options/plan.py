@@ -9,7 +9,9 @@ from opelint.options.check import CandidateOptions, RuleOptions
 from opelint.options.declare import option
 
 DEFAULT_LIFT = 0.05
+"""A judgement: a round figure for a lift that is worth a test."""
 DEFAULT_POWER = 0.8
+"""The convention."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ from opelint.facts.plans import ABTest, Aim
 from opelint.planning.pairing import Pairing
 
 NOISE_ERRORS = 2
-"""A design effect within this many standard errors of 1 may be chance."""
+"""A design effect within this many standard errors of 1 may be chance. The usual 95%."""
 
 
 def ab_test(pairing: Pairing, aim: Aim, direction: int) -> ABTest | None:

@@ -15,7 +15,8 @@ from opelint.planning.power import LiftNoise
 from opelint.planning.traffic import event_rates
 
 MIN_GROWTH = 1.2
-"""A log that lacks a grade needs at least this many times its rows: less is within its noise."""
+"""A log that lacks a grade needs at least this many times its rows: less is within its noise. A
+judgement."""
 
 
 class Forecast:

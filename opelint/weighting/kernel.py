@@ -14,9 +14,11 @@ from opelint.policies.choices import Choices, Decider
 from opelint.weighting.base import Blurring, Weighting
 
 SWEEP = (1, 0.25, 0.5, 2, 4)
-"""Multiples of the given bandwidth. Verdicts rest on the first."""
+"""Multiples of the given bandwidth. Verdicts rest on the first. A judgement: two doublings each way
+show a trend, and each costs a set of tables."""
 MIN_CONTEXT_ROWS, MISSED_GAPS = 50, 10
-"""A key with so many rows has a range of its own, longer by this many of their mean gaps."""
+"""A key with so many rows has a range of its own, longer by this many of their mean gaps. A
+judgement: uniform amounts miss ten mean gaps at one end with a chance of about exp(-10)."""
 STEPS = 2**16
 """A judgement: so many that a step is far narrower than any useful bandwidth."""
 

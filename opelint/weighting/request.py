@@ -14,7 +14,8 @@ from opelint.options.check import CheckOptions
 from opelint.words import percent, quoted
 
 MAX_BELOW_GAP = 0.01
-"""The share of rows whose joint probability may be unknown; they are weighed on their own."""
+"""The share of rows whose joint probability may be unknown; they are weighed on their own. A
+judgement: a few lost rows should not rule a log out."""
 
 
 @dataclass(frozen=True)

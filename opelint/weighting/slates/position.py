@@ -19,6 +19,7 @@ from opelint.weighting.request import Request, require_order
 from opelint.words import count, figure
 
 FITTING_ROUNDS = 50
+"""A judgement: generous, as a round costs only a sum over the cells."""
 
 
 class Position(Weighting):
