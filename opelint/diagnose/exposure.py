@@ -12,7 +12,7 @@ from opelint.merging import Mergeable, merged_by
 from opelint.policies.choices import Located
 
 SAMPLED_ROWS = 2**14
-"""A judgement: enough for a mean, and cheap beside a whole pass."""
+"""A judgement: enough to meet the items that a policy favours, and cheap beside a whole pass."""
 
 
 @dataclass

@@ -11,7 +11,7 @@ from opelint.estimate.terms import LOGGER
 from opelint.inputs.keyed import CONDITIONAL
 from opelint.measure.compare import compare
 from opelint.measure.passes import Passes
-from opelint.weighting.choose import has_joint
+from opelint.weighting.request import has_joint
 
 MIN_EVENTS = 20
 """With fewer, a weighting says so little that one which assumes more is preferred. A judgement:
