@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 from opelint.options.declare import option
 from opelint.options.log import LogOptions
+from opelint.options.slates import SlateModel
 from opelint.options.time import TIME, TimeOptions
 
+# Judgements: far beyond ordinary use, so that a slip is refused before it fills the memory.
 MAX_CANDIDATES = 200
 MIN_RESAMPLES = 10
 MAX_RESAMPLES = 20_000
@@ -123,7 +125,7 @@ class CandidateOptions(TimeOptions, QuestionOptions):
         panel=CANDIDATES,
         metavar="NAME",
     )
-    slates: Literal["auto", "independent", "position", "cascade", "additive", "whole"] = option(
+    slates: SlateModel = option(
         "auto", "How the slots of one event affect each other.", panel=SLATES
     )
     position_bias: Any = option(
