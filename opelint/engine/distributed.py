@@ -7,13 +7,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import reduce
 from itertools import accumulate
-from operator import getitem
 from typing import Any, TypeVar
 
 import polars as pl
 
 from opelint import progress
-from opelint.engine.local import PARTITION, Engine, Piece, Streamer, with_hash_partition
+from opelint.engine.local import Engine, Piece, Streamer
 from opelint.errors import OpelintError
 from opelint.inputs.scan import Scan, numbered
 from opelint.inputs.table import Table, count_rows
@@ -25,6 +24,8 @@ try:
     import dask
     import distributed
     from dask.sizeof import sizeof
+
+    from opelint.engine.peer_shuffle import is_shuffle_failure, plan_shuffle
 except ImportError as error:
     raise OpelintError("--scheduler needs Dask. Install opelint with its 'dask' extra.") from error
 
@@ -114,13 +115,11 @@ class DaskEngine(Engine):
         return total
 
     def shuffle(self, scan: Scan, keys: Sequence[str], partitions: int) -> list[Piece]:
-        spread = [
-            self._submit(_spread, piece, _Opaque(keys), partitions) for piece in self.pieces(scan)
-        ]
-        return [
-            self._submit(_concat, *(self._submit(getitem, parts, part) for parts in spread))
-            for part in range(partitions)
-        ]
+        plan = plan_shuffle(self.pieces(scan), keys, partitions)
+        done, *pieces = self._client.get(plan.graph, [plan.done, *plan.partitions], sync=False)
+        # Waiting here blames a failure to read on this table, not on one that it is joined to.
+        self._await("Shuffling", scan.table, done, list(pieces))
+        return list(pieces)
 
     def _part_heights(self, table: Table) -> list[int]:
         if id(table) not in self._heights:
@@ -147,6 +146,11 @@ class DaskEngine(Engine):
                     raise OpelintError(f"{self.options.scheduler} has no workers. Start some.")
             if result.status != "finished":
                 self._require_opelint()
+                if is_shuffle_failure(failure := result.exception()):
+                    raise OpelintError(
+                        f"the cluster at {self.options.scheduler} could not shuffle {table.name}. "
+                        "Check that its workers can reach each other and have free disk space."
+                    ) from failure
             with table.reading():
                 return result.result()
         except (distributed.CancelledError, distributed.KilledWorker, OSError) as error:
@@ -203,13 +207,3 @@ def _run(
 
 def _merge_all(*results: Any) -> Any:
     return reduce(merge, results)
-
-
-def _spread(piece: pl.LazyFrame, keys: _Opaque, partitions: int) -> list[pl.DataFrame]:
-    frame = with_hash_partition(piece, keys.value, partitions).collect()
-    parts = frame.partition_by(PARTITION, as_dict=True, include_key=False)
-    return [parts.get((part,), frame.drop(PARTITION).clear()) for part in range(partitions)]
-
-
-def _concat(*frames: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(frames)
