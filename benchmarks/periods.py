@@ -15,7 +15,8 @@ from numpy.random import Generator
 import opelint
 from benchmarks.worlds import softmax
 from opelint.arrays import Floats, Ints
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate
+from opelint.decide.report import Report
 
 ACTIONS = 8
 DAY = 86_400_000_000

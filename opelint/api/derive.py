@@ -14,10 +14,11 @@ from opelint.arrays import Floats, Ints
 from opelint.engine.batch import Batch
 from opelint.engine.duplicates import find_duplicates
 from opelint.engine.index import Index
-from opelint.engine.local import Engine, start_engine
+from opelint.engine.local import Engine
 from opelint.engine.outcomes import SEGMENT
 from opelint.engine.profile import profile_log, require_usable, segment_column
 from opelint.engine.sketches import Tally, scatter
+from opelint.engine.start import start_engine
 from opelint.errors import OpelintError
 from opelint.inputs.hashing import combine
 from opelint.inputs.ids import id_text

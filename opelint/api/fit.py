@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opelint.engine.local import start_engine
+from opelint.engine.start import start_engine
 from opelint.inputs.log import open_log
 from opelint.inputs.sources import Source
 from opelint.models.choose import FittedModel, open_spec, train

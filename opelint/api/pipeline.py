@@ -7,8 +7,9 @@ import numpy as np
 from opelint.api.oracle import consult_oracle
 from opelint.api.study import Study
 from opelint.decide.build import build_report
-from opelint.decide.report import Candidate, Report
-from opelint.engine.local import start_engine
+from opelint.decide.records import Candidate
+from opelint.decide.report import Report
+from opelint.engine.start import start_engine
 from opelint.engine.threads import one_native_thread
 from opelint.facts.plans import ABTest
 from opelint.inputs.sources import Source

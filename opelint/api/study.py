@@ -37,8 +37,9 @@ from opelint.models.training import Fitted
 from opelint.options.check import MAX_SWEEP, CheckOptions
 from opelint.output import check_outputs
 from opelint.policies.provenance import with_cutoffs
-from opelint.weighting.choose import require_order, weightings_for
+from opelint.weighting.choose import weightings_for
 from opelint.weighting.groups import ActionGroups, Grouped, open_groups
+from opelint.weighting.request import require_order
 
 BATCH_ENTRIES = 2**20
 """Where each row lists its actions, a batch holds about so many of those."""

@@ -232,7 +232,7 @@ def _test(test: ABTest) -> str:
         text += f", from {count(test.units_per_arm, 'unit')}"
     if math.isnan(test.days):
         return text + "."
-    return f"{text}; {traffic_needed(test, even_if_alike=True)}."
+    return f"{text}; {traffic_needed(test)}."
 
 
 def _wrapped(text: str, indent: int = 0) -> list[str]:

@@ -6,15 +6,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from opelint.decide.records import Candidate, Decision, ReportData
+from opelint.decide.records import ReportData
 from opelint.errors import OpelintError, suggest
 from opelint.output import check_outputs, write_text
 from opelint.render.escaping import printable_json
 from opelint.render.formats import format_of
 from opelint.render.plain import to_json, to_plain
 from opelint.words import listing
-
-__all__ = ["Candidate", "Decision", "Report"]
 
 _FRAME_STYLE = "width: 100%; height: 44rem; border: 0; resize: vertical"
 

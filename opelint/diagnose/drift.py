@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from opelint.arrays import Floats, Ints
-from opelint.engine.periods import DAY, STRAY_SHARE
+from opelint.engine.periods import DAY, first_and_last_hour
 from opelint.engine.profile import Profile
 from opelint.engine.sketches import Tally, scatter
 from opelint.facts.log import Change, Drift
@@ -69,11 +69,6 @@ def days_spanned(profile: Profile) -> float:
     times, hours = profile.time_span, profile.reward.hours
     if not hours:
         return math.nan
-    ends = np.quantile(
-        hours.keys[0],
-        [STRAY_SHARE, 1 - STRAY_SHARE],
-        weights=hours.sums[:, 0],
-        method="inverted_cdf",
-    )
-    whole, most = (times.high - times.low) / HOUR, float(np.ptp(ends) + 1)
+    oldest, newest = first_and_last_hour(hours)
+    whole, most = (times.high - times.low) / HOUR, newest - oldest + 1
     return (most if whole > 2 * most else whole) / DAY

@@ -62,7 +62,7 @@ class Grouping:
     def _runs(self) -> tuple[Ints | slice, Ints, Ints]:
         """The order that sorts the rows by group, the groups that occur, and where each starts."""
         order: Ints | slice = slice(None)
-        if (self.group[1:] < self.group[:-1]).any():
+        if not is_ascending(self.group):
             order = np.argsort(self.group.astype(np.min_scalar_type(self.groups)), kind="stable")
         starts = self.group[order].searchsorted(np.arange(self.groups + 1, dtype=self.group.dtype))
         groups = np.flatnonzero(np.diff(starts))
@@ -72,3 +72,7 @@ class Grouping:
 @lru_cache(maxsize=2)
 def _one_entry_per_row(rows: int) -> tuple[Floats, NDArray[np.int32]]:
     return np.ones(rows), np.arange(rows + 1, dtype=np.int32)
+
+
+def is_ascending(values: NDArray[np.integer]) -> bool:
+    return not (values[1:] < values[:-1]).any()

@@ -1,8 +1,8 @@
 """Running a step over every batch of a scan, on the threads of this process."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -114,17 +114,6 @@ class Engine:
             pl.scan_ipc(paths, hive_partitioning=False, glob=False) if paths else frame.clear()
             for paths in files
         ]
-
-
-@contextmanager
-def start_engine(options: RunOptions) -> Iterator[Engine]:
-    with ExitStack() as resources:
-        if options.scheduler is None:
-            yield Engine(options, resources)
-        else:
-            from opelint.engine.distributed import DaskEngine
-
-            yield DaskEngine(options, resources)
 
 
 def with_hash_partition(frame: pl.LazyFrame, keys: Sequence[str], partitions: int) -> pl.LazyFrame:

@@ -8,6 +8,7 @@ import numpy as np
 
 from opelint.arrays import Ints
 from opelint.engine.profile import Profile
+from opelint.engine.sketches import Tally
 from opelint.inputs.ids import MISSING
 from opelint.inputs.moments import HOUR
 from opelint.words import moment
@@ -23,6 +24,13 @@ NEARLY_MIDNIGHT = 3
 """A log that ends within this many hours of midnight gets calendar days."""
 
 
+def first_and_last_hour(hours: Tally) -> tuple[int, int]:
+    """Without the stray rows at either end."""
+    shares, weights = [STRAY_SHARE, 1 - STRAY_SHARE], hours.sums[:, 0]
+    oldest, newest = np.quantile(hours.keys[0], shares, weights=weights, method="inverted_cdf")
+    return int(oldest), int(newest)
+
+
 @dataclass(frozen=True)
 class Periods:
     """They are counted back from the newest hour, so that the last of them is whole."""
@@ -36,9 +44,8 @@ class Periods:
     def of(cls, profile: Profile) -> Self | None:
         if not (tally := profile.reward.hours):
             return None
-        shares, weights = [STRAY_SHARE, 1 - STRAY_SHARE], tally.sums[:, 0]
-        oldest, newest = np.quantile(tally.keys[0], shares, weights=weights, method="inverted_cdf")
-        span, end = int(newest - oldest) + 1, int(newest) + 1
+        oldest, newest = first_and_last_hour(tally)
+        span, end = newest - oldest + 1, newest + 1
         hours = 1 if span < MIN_DAYS * DAY else DAY
         if span > MAX_PERIODS * DAY:
             hours = WEEK * math.ceil(span / MAX_PERIODS / WEEK)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from opelint.arrays import Ints
+from opelint.arrays import Bools, Ints
 from opelint.inputs.hashing import Hasher, quick_hash
 from opelint.inputs.numbers import EMPTY, is_text
 
@@ -18,6 +18,7 @@ MISSING = np.iinfo(np.int64).min
 _BLANKS = [*EMPTY, *map(str.upper, EMPTY), *map(str.title, EMPTY), "NaN", "NaT"]
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _GLANCE = 1_024
+_LAST_ASCII = 127
 
 
 def id_codes(ids: pl.Series, hasher: Hasher = quick_hash, blanks: Sequence[str] = ()) -> Ints:
@@ -31,10 +32,10 @@ def id_codes(ids: pl.Series, hasher: Hasher = quick_hash, blanks: Sequence[str] 
             return (whole.fill_null(MISSING) if whole.has_nulls() else whole).to_numpy()
     text = ids.cast(pl.String) if is_text(ids.dtype) else id_text(ids)
     codes = hasher(text).view(np.int64)
-    if len(unsure := _may_be_respelled(text).arg_true()):
+    if len(unsure := np.flatnonzero(_may_be_respelled(text))):
         text = text.gather(unsure)
         is_blank = text.is_in(list(blanks) or [""]).fill_null(False).to_numpy()
-        codes[unsure.to_numpy()] = np.where(is_blank, MISSING, _respelled_codes(text, hasher))
+        codes[unsure] = np.where(is_blank, MISSING, _respelled_codes(text, hasher))
     return codes
 
 
@@ -88,18 +89,24 @@ def id_labels(ids: pl.Series) -> pl.Series:
     return pl.Series(ids.name, [text or "(empty)" for text in id_text(ids).to_list()], pl.String)
 
 
-def _may_be_respelled(text: pl.Series) -> pl.Series:
+def _may_be_respelled(text: pl.Series) -> Bools:
     """Whether an id may be empty, a number, a truth value, padded or accented. Most are not.
 
     Looking at the outer bytes is several times faster than stripping or parsing.
     """
-    data, length = text.cast(pl.Binary).bin, text.str.len_bytes()
-    first, before_last, last = (data.get(at, null_on_oob=True) for at in (0, -2, -1))
-    # A point comes before the digits in ASCII.
-    zero_decimals = (last == ord("0")) & (before_last <= ord("0"))
-    may_be_number = (first <= ord("9")) & ((length <= len(str(MISSING))) | zero_decimals)
-    padded_or_accented = (first <= ord(" ")) | (last <= ord(" ")) | (text.str.len_chars() != length)
-    return ((length <= len("false")) | may_be_number | padded_or_accented).fill_null(True)
+    length = text.str.len_bytes().fill_null(0).to_numpy()
+    as_bytes = text.cast(pl.Binary).rechunk().cast(pl.List(pl.UInt8))
+    data = as_bytes.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    if not len(data):
+        return length == 0
+    ends = length.astype(np.int64).cumsum()
+    first, last = (data.take(ends - back, mode="clip") for back in (length, 1))
+    zero_decimals = (last == ord("0")) & (ord(".") in data)
+    unsure: Bools = (first <= ord("9")) & ((length <= len(str(MISSING))) | zero_decimals)
+    unsure |= (length <= len("false")) | (first <= ord(" ")) | (last <= ord(" "))
+    if data.max() > _LAST_ASCII:
+        unsure |= text.str.len_chars().fill_null(0).to_numpy() != length
+    return unsure
 
 
 def _respelled_codes(text: pl.Series, hasher: Hasher) -> Ints:

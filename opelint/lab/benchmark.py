@@ -8,7 +8,8 @@ import polars as pl
 
 from opelint.api.check import check
 from opelint.arrays import Ints
-from opelint.decide.report import Candidate, Report
+from opelint.decide.records import Candidate
+from opelint.decide.report import Report
 from opelint.engine.batch import Batch
 from opelint.errors import OpelintError
 from opelint.estimate.estimators import ESTIMATORS

@@ -39,7 +39,6 @@ from opelint.inputs.log import Log
 from opelint.merging import Mergeable
 from opelint.policies.audit import Audit
 from opelint.policies.joining import Tables, fold_joined
-from opelint.weighting.groups import Grouped
 
 LOG_DIAGNOSTICS = (
     Frequencies,
@@ -149,8 +148,7 @@ def _add_metrics(summary: Summary, rows: Rows, metrics: Sequence[MetricSetup]) -
         if setup.periods:
             add_habits(summary.terms[BY_PERIOD], policy)
         if setup.uses_model and name != setup.baseline:
-            is_offcem = isinstance(setup.weighting, Grouped) and setup.weighting.uses_model
-            is_robust = setup.propensity_model or is_offcem
+            is_robust = setup.propensity_model or setup.weighting.uses_model
             add_terms = add_doubly_robust_terms if is_robust else add_control_terms
             add_terms(summary.terms, values[0], policy, baseline)
         if setup.uses_model and own.lookup.layout.has_action:

@@ -98,14 +98,13 @@ def rows_and_days(need: Need) -> str:
     return count(need.rows, "row") + ("" if math.isnan(need.days) else f" ({duration(need.days)})")
 
 
-def traffic_needed(test: ABTest, even_if_alike: bool = False) -> str:
-    """`even_if_alike` gives the length without new users also where it rounds to the same."""
+def traffic_needed(test: ABTest) -> str:
     length = duration(test.days)
     text = f"{length} of all traffic"
     if math.isnan(test.days_if_same_users):
         return f"{text}, if new users keep coming"
     slower = duration(test.days_if_same_users)
-    if test.days_if_same_users > NOTABLY_LONGER * test.days and (even_if_alike or slower != length):
+    if test.days_if_same_users > NOTABLY_LONGER * test.days and slower != length:
         return f"{text}, or {slower} if no new users come"
     return text
 

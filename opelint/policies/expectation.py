@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opelint.arrays import Floats, Ints
+from opelint.engine.grouping import is_ascending
 
 BLOCK = 2**16
 """Predictions are made this many at a time, to stay in the cache."""
@@ -49,10 +50,12 @@ class ActionLists:
         live = np.asarray(values.any(axis=0))
         if len(context) == contexts:
             return cls(None, live.view(np.int8), action, values)
-        order = np.flatnonzero(live)
-        lengths = np.bincount(context.take(order), minlength=contexts + 1)
-        order = order.take(np.argsort(context.take(order), kind="stable"))
-        return cls(lengths.cumsum() - lengths, lengths, action.take(order), values.take(order, 1))
+        if not (live[:-1].all() and is_ascending(context)):
+            order = np.flatnonzero(live)
+            order = order.take(np.argsort(context.take(order), kind="stable"))
+            context, action, values = context.take(order), action.take(order), values.take(order, 1)
+        starts = context.searchsorted(np.arange(contexts + 1))
+        return cls(starts, np.diff(starts, append=len(context)), action, values)
 
     def expected(
         self, context: Ints, state: Ints, numbers: Ints, scores: Scores, policies: slice

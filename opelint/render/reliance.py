@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from opelint.decide.records import Candidate, ReportData
-from opelint.facts.interval import Interval
 from opelint.render.standing import trusted
-from opelint.render.tables import inline, interval_cell, percent_cell
+from opelint.render.tables import inline, lift_cell
 from opelint.words import listing, quoted
 
 MOST_WEIGHED = 2
@@ -31,20 +30,15 @@ def lines(report: ReportData, policies: Sequence[Candidate]) -> Iterator[str]:
     yield from [_weighting(each) for each in policies if each.lift_by_weighting][:MOST_WEIGHED]
 
 
-def _shown(lift: Interval, baseline: Interval) -> str:
-    """In percent, as the table has it, unless the baseline's value may be 0."""
-    if math.isnan(baseline.size):
-        return inline(interval_cell(lift))
-    return inline(percent_cell(lift.scaled(1 / baseline.size)))
-
-
 def _weighting(policy: Candidate) -> str:
+    size = policy.goal.baseline_value.size
     others = [
-        f"{_shown(lift, policy.goal.baseline_value)} as '{name}'"
+        f"{inline(lift_cell(lift, lift.scaled(1 / size)))} "
+        + (f"at {name}" if policy.blur else f"as '{name}'")
         for name, lift in policy.lift_by_weighting.items()
         if not math.isnan(lift.low)
     ]
     text = f"The slates of '{policy.name}' are weighed as '{policy.weighting}'"
     if policy.blur:
-        text = f"'{policy.name}' is weighed as '{policy.weighting}'"
+        text = f"'{policy.name}' is judged at {policy.weighting}"
     return text + f"; its lift would be {listing(others)}" * bool(others) + "."

@@ -11,12 +11,10 @@ from opelint.inputs.log import Log
 from opelint.options.check import CheckOptions
 from opelint.weighting.base import Weighting
 from opelint.weighting.kernel import kernels
-from opelint.weighting.request import MAX_BELOW_GAP, Request, require_order
+from opelint.weighting.request import MAX_BELOW_GAP, Request
 from opelint.weighting.slates import independent
 from opelint.weighting.slates.cascade import Cascade
 from opelint.weighting.slates.whole import Whole
-
-__all__ = ["require_order", "weightings_for"]
 
 
 def weightings_for(

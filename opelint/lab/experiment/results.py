@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from opelint.decide.report import Decision
+from opelint.decide.records import Decision
 from opelint.estimate.estimators import ESTIMATORS
 from opelint.facts.interval import Interval, Overlap, Verdict
 from opelint.lab.carousel.command import World, performance_table

@@ -10,7 +10,7 @@ import polars as pl
 
 from opelint.api.check import check
 from opelint.arrays import Floats
-from opelint.decide.report import Candidate
+from opelint.decide.records import Candidate
 from opelint.facts.interval import Interval
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import BanditProblem
