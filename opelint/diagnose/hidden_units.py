@@ -21,7 +21,7 @@ from opelint.engine.batch import Batch
 from opelint.engine.index import Index, pair
 from opelint.engine.sketches import scatter
 from opelint.facts.grades import MIN_UNITS
-from opelint.inputs.columns import is_index, numeric_columns, plain
+from opelint.inputs.columns import is_index, plain
 from opelint.inputs.ids import MISSING, optional_codes
 from opelint.inputs.log import METRIC, RAW, Log
 from opelint.inputs.numbers import is_text
@@ -77,7 +77,7 @@ def with_hidden_unit(log: Log, options: CheckOptions) -> Log:
                 found[True, repeats.count, column] = "keep their action"
             elif not repeats.follow_from_the_action():
                 doubts.append(column)
-        elif _may_name_users(log, column) and repeats.share_their_reward():
+        elif "cluster" not in log.roles and repeats.share_their_reward():
             found[False, repeats.count, column] = "have related rewards"
     if found:
         (*_, column), reason = max(found.items())
@@ -92,15 +92,6 @@ def with_hidden_unit(log: Log, options: CheckOptions) -> Log:
         for column in doubts
     )
     return replace(log, notes=(*log.notes, *notes))
-
-
-def _may_name_users(log: Log, column: str) -> bool:
-    """Numbers with related rewards may be an outcome, such as the seconds spent."""
-    if "cluster" in log.roles:
-        return False
-    return bool(_words(column) & {"id", *UNIT_WORDS}) or not numeric_columns(
-        log.table, [column], 0.5
-    )
 
 
 def _candidate_columns(log: Log, policy_columns: Sequence[str]) -> list[str]:
@@ -157,7 +148,7 @@ class _Repeats:
         self._action, self._propensity = rows.action[known], rows.propensity[known]
         self._reward = rows.reward[known]
         values, self._value = Index.of(codes[known])
-        self._rows = np.bincount(self._value, minlength=1)
+        self._codes, self._rows = values.keys, np.bincount(self._value, minlength=1)
         self.count = int(np.count_nonzero(self._rows > 1))
         self.are_nearly_all_distinct = self.count < MIN_UNITS and len(values) > len(known) / 2
         # The commonest value may be a placeholder for all guests.
@@ -185,9 +176,20 @@ class _Repeats:
         # Above the mean or not, so that a few large rewards do not decide.
         high = self._reward > self._reward.mean()
         residual = high - high.mean()
-        products = np.bincount(self._value, residual) ** 2 - np.bincount(self._value, residual**2)
-        related = products.sum() > MIN_REWARD_Z * np.linalg.norm(products)
-        return bool(related) and not self.describe_the_item()
+        sums = np.bincount(self._value, residual)
+        products = sums**2 - np.bincount(self._value, residual**2)
+        if not products.sum() > MIN_REWARD_Z * np.linalg.norm(products):
+            return False
+        covariance = products.sum() / np.dot(rows, rows - 1)
+        return not (self._are_amounts(sums, covariance) or self.describe_the_item())
+
+    def _are_amounts(self, sums: Floats, covariance: float) -> bool:
+        """Such as the seconds spent. Unlike ids, neighbouring values have related rewards too."""
+        if self._words & {"id", *UNIT_WORDS}:
+            return False
+        order = np.argsort(self._codes)
+        sums, rows = sums.take(order), self._rows.take(order)
+        return bool(np.dot(sums[1:], sums[:-1]) / np.dot(rows[1:], rows[:-1]) > covariance / 2)
 
     def follow_from_the_action(self) -> bool:
         """Whether its name says so, or most actions have one value."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from opelint.arrays import Floats
 from opelint.caching import cached
+from opelint.diagnose.support import counted_deficit
 from opelint.diagnose.weights import WeightDistribution
 from opelint.engine.bins import PROPENSITY_BINS, WEIGHT_BINS
 from opelint.facts.log import LogFacts
@@ -46,7 +47,9 @@ class PolicyWeights:
         self._name, self._rows = standing.mean.policy, max(log.used_rows, 1)
         self._distribution = passes.summary.of(WeightDistribution, self._name)
         self._audit = passes.summary.audits[self._name]
-        self.lacks_support = bool(standing.support.missing.item())
+        support = standing.support
+        # A gap that is only likely, among many candidates, is still no ground for a promise.
+        self.lacks_support = bool((support.missing + counted_deficit(support.doubtful)).item())
 
     @cached
     def today(self) -> Inefficiency:
