@@ -2,17 +2,20 @@
 
     python examples/open-bandit/reproduce.py DATA [--reports FOLDER]
 
-DATA is the `obd` folder of https://github.com/st-tech/zr-obp (Saito, Aihara, Matsutani and
-Narita; Apache-2.0). Each line shows our figure, and the paper's in brackets.
+DATA is the folder that `fetch.py` writes (Saito, Aihara, Matsutani and Narita; Apache-2.0).
+`make paper` runs both. Each of our figures is printed above the paper's, to the same digits.
 """
 
 import argparse
 import json
+import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+from rich.console import Console
+from rich.table import Table
 
 import opelint
 
@@ -102,6 +105,29 @@ def add_policy(tables, log, name, policy):
     }
 
 
+def to_digits_of(text, value):
+    """Our value, rounded as the paper rounded its own."""
+    return f"{value:.6g}" if "e" in text else f"{value:.{len(text.partition('.')[2])}f}"
+
+
+def print_tables(ours):
+    console = Console(width=80, markup=False, highlight=False)
+    for name, rows in PAPER.items():
+        table = Table("", "", box=None, pad_edge=False)
+        for column in next(iter(rows.values())):
+            table.add_column(column, justify="right")
+        for row, cells in rows.items():
+            found = (to_digits_of(text, ours[name][row][key]) for key, text in cells.items())
+            table.add_row(row, "ours", *found)
+            table.add_row("", "paper", *cells.values(), style="dim")
+        console.print(f"\n{'Table' if name[0].isdigit() else 'Section'} {name}", style="bold")
+        console.print(table)
+    console.print(
+        "\nThe bootstrap draws differ from the paper's, and so do low, high, width and"
+        "\nTable 9. DM and DR rest on a solver that stops early, which moves a last digit."
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path, help="the folder that holds random/ and bts/")
@@ -115,18 +141,19 @@ def main():
         for logger in LOGGERS
     }
     seconds = time.perf_counter() - start
-    ours = our_tables(reports)
-    for table, rows in PAPER.items():
-        print(f"\nTable {table}")
-        for row, printed in rows.items():
-            cells = (f"{key} {ours[table][row][key]:.6g} [{text}]" for key, text in printed.items())
-            print(f"  {row}\n    {'  '.join(cells)}")
+    print_tables(our_tables(reports))
     print("\nVerdicts")
     for log, report in reports.items():
-        print(f"  {log}: {report.decision.headline}")
-        if arguments.reports:
-            report.save(arguments.reports / f"{log}.html")
-    print(f"\nThe four checks took {seconds:.2f} s [42.7 s, on the paper's machine].")
+        line = f"{log}: {report.decision.headline}"
+        print(textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="    "))
+    print(f"\nThe four checks took {seconds:.2f} s (42.7 s in the paper, on its machine).")
+    if arguments.reports:
+        print("\nReviews")
+        arguments.reports.mkdir(parents=True, exist_ok=True)
+        for log, report in reports.items():
+            path = arguments.reports / f"{log}.html"
+            report.save(path)
+            print(f"  {path}")
 
 
 if __name__ == "__main__":

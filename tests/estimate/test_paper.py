@@ -2,8 +2,10 @@
 
 import json
 import runpy
+from itertools import pairwise
 
 import pytest
+from rich.text import Text
 
 import opelint
 from tests.conftest import ROOT
@@ -101,6 +103,18 @@ def test_tau_minima(ours):
             float(cells["tau"]),
             printed(cells["error"], MODEL_ERROR),
         )
+
+
+def test_every_figure_is_printed_above_the_papers_in_80_columns(ours, capsys):
+    SCRIPT["print_tables"](ours)
+    lines = Text.from_ansi(capsys.readouterr().out).plain.splitlines()
+    assert max(map(len, lines)) <= 80
+    pairs = [pair for pair in pairwise(lines) if " ours " in pair[0]]
+    rows = [(table, row, cells) for table in PAPER for row, cells in PAPER[table].items()]
+    for (upper, lower), (table, row, cells) in zip(pairs, rows, strict=True):
+        label, _, figures = upper.partition(" ours ")
+        assert (label.strip(), lower.split()) == (row, ["paper", *cells.values()])
+        assert [ours[table][row][key] for key in cells] == list(map(printed, figures.split()))
 
 
 def test_the_worked_report_on_men(reports, campaigns):
