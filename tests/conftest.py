@@ -21,13 +21,33 @@ def pytest_runtest_makereport():
     return report
 
 
+class PublicData:
+    """`data / "set/file"` is a path in the first folder that has the set, or else a skip."""
+
+    def __init__(self, *folders):
+        self.folders = [folder.resolve() for folder in folders]
+
+    @property
+    def parent(self):
+        return PublicData(*(folder.parent for folder in self.folders))
+
+    def __truediv__(self, path):
+        name, *rest = Path(path).parts
+        if name == "..":
+            return self.parent / Path(*rest) if rest else self.parent
+        # Only the set is looked for: a file missing from it should fail, not skip.
+        for folder in self.folders:
+            if (folder / name).exists():
+                return folder / path
+        remedy = "run `make paper` online, or set" if name == "obd" else "set"
+        pytest.skip(f"no {name}/ in {self.folders[0]}; {remedy} OPELINT_TEST_DATA")
+
+
 @pytest.fixture(scope="session")
 def data():
-    """The folder of public data sets."""
-    folder = Path(os.environ.get("OPELINT_TEST_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip(f"no public data in {folder}; set OPELINT_TEST_DATA")
-    return folder.resolve()
+    """The public data sets: the user's own folder, then what `make` fetched."""
+    own = os.environ.get("OPELINT_TEST_DATA") or ROOT.parent / "shared" / "data"
+    return PublicData(Path(own), ROOT / ".cache" / "data")
 
 
 @pytest.fixture
