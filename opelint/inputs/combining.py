@@ -49,9 +49,15 @@ def combine(tables: Sequence[Table], name: str) -> Table:
     left_out: Counter[str] = Counter()
     for table in tables:
         left_out.update(table.left_out)
-    parts = [
-        t.parts[0] if t.schema == schema and not mismatched else t.parts[0].select(conformed)
-        for t in tables
+
+    def conform(table: Table, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows if table.schema == schema and not mismatched else rows.select(conformed)
+
+    parts = [conform(table, table.parts[0]) for table in tables]
+    files = [
+        (file, conform(table, rows))
+        for table in tables
+        for file, rows in table.files or [(table.name, table.parts[0])]
     ]
     notes = [note for table in tables for note in table.notes]
     if mismatched:
@@ -65,7 +71,7 @@ def combine(tables: Sequence[Table], name: str) -> Table:
         unreadable=tuple({*mismatched}.union(*(table.unreadable for table in tables))),
         left_out=dict(left_out),
         notes=tuple(dict.fromkeys(notes)),
-        files=tuple(zip((table.name for table in tables), parts, strict=True)),
+        files=tuple(files),
         counters=tuple(
             t.counters[0] if t.counters else partial(count_rows, t.parts[0]) for t in tables
         ),

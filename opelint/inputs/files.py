@@ -44,9 +44,9 @@ class File:
     table_format: str | None = None
     """The format's title, if this is a whole table of many files, such as Delta Lake's."""
     encoding: str | None = None
+    """That of its text, where the user stated one."""
     decimal_mark: str = "."
     """For a reader that turns numbers into text."""
-    """That of its text, where the user stated one."""
     text: bytes | None = field(default=None, repr=False)
     """What is read in place of its bytes, such as a workbook's sheet as CSV."""
 
@@ -66,15 +66,14 @@ class File:
         if self.is_remote:
             return None
         with Path(self.location).open("rb") as raw:
-            start = raw.read(8)
-        return next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
+            return _codec_of(raw)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """A local file's bytes, decompressed."""
-        codec = self.codec
         with ExitStack() as stack:
             stream: Any = stack.enter_context(Path(self.location).open("rb"))
+            codec = _codec_of(stream)
             try:
                 if codec == "zip":
                     stream = stack.enter_context(self._only_member(stream))
@@ -122,6 +121,11 @@ class File:
         if len(members) != 1:
             raise self.fault(f"it is an archive of {len(members):,} files. Unpack it first")
         return archive.open(members[0])
+
+
+def _codec_of(raw: io.BufferedReader) -> str | None:
+    start = raw.peek()
+    return next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
 
 
 def require(module: str, extra: str, file: File) -> ModuleType:

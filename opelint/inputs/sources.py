@@ -58,7 +58,8 @@ def _open_files(sources: list[str], options: ReadOptions, is_log: bool) -> Table
         tables = formats[0].read(
             [replace(file, encoding=encoding, decimal_mark=mark) for file in found.files]
         )
-        table = combine(list(map(with_partition, tables, found.files)), name)
+        by_name = {file.name: file for file in found.files}
+        table = combine([with_partition(each, by_name[each.name]) for each in tables], name)
     paths = tuple(Path(file.location) for file in found.files if not file.is_remote)
     paths += tuple(inner for path in paths if path.is_dir() for inner in path.rglob("*"))
     return replace(table, paths=paths, notes=table.notes + found.notes)

@@ -6,11 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from opelint.inputs.files import File, reading
-from opelint.inputs.formats import columnar, delimited, dsjson, jsonl, lakehouse, vw_text, workbook
+from opelint.inputs.formats import (
+    columnar,
+    delimited_files,
+    dsjson,
+    jsonl,
+    lakehouse,
+    vw_text,
+    workbook,
+)
 from opelint.inputs.table import Table
 
 Reader = Callable[[Sequence[File]], list[Table]]
-"""The files of one table, to a one-part table each."""
+"""The files of one table, to a one-part table each, or one for a run of them."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,6 @@ def _one_by_one(read: Callable[[File], Table]) -> Reader:
 
 
 _JSON = (".jsonl", ".ndjson", ".json")
-_read_delimited = _one_by_one(delimited.read)
 
 # The more particular a format's looks, the earlier it stands.
 FORMATS = (
@@ -60,8 +67,8 @@ FORMATS = (
     Format("dsjson", "DSJSON", (".dsjson", *_JSON), dsjson.LOOKS, dsjson.read),
     Format("jsonl", "JSON Lines", _JSON, rb"\s*(\{|\[\s*\{)", jsonl.read),
     Format("vw", "Vowpal Wabbit text", (".vw", ".ldf"), vw_text.LOOKS, vw_text.read),
-    Format("csv", "CSV", (".csv",), b"", _read_delimited),
-    Format("tsv", "TSV", (".tsv", ".tab"), b"", _read_delimited),
+    Format("csv", "CSV", (".csv",), b"", delimited_files.read),
+    Format("tsv", "TSV", (".tsv", ".tab"), b"", delimited_files.read),
 )
 # These are told by their name or their folder, and never by their first bytes.
 _WORKBOOK = Format(

@@ -5,26 +5,23 @@ quote, in columns that are not asked for; so each block is also parsed for one c
 the header has.
 """
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import polars as pl
 
 from opelint.inputs.files import NOT_UTF8, File
 from opelint.inputs.formats.header import Header, find_header
-from opelint.inputs.formats.lazy import lazily
 from opelint.inputs.formats.streaming import (
     Block,
     after_last_line,
     blocks,
     count_lines,
-    each_block,
     occurrences,
 )
 from opelint.inputs.frames import refuse_repeated_columns
-from opelint.inputs.table import Table
 
 FORMULA = r"'*[=+\-@\t\r]"
 """How a cell starts that is saved behind an apostrophe, lest a spreadsheet run it."""
@@ -34,15 +31,16 @@ _QUOTED = rb'"(?:[^"]++|"")*+"'
 _TOTALS = re.compile(rb"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-def read(file: File) -> Table:
+def reader_for(file: File, earlier: "Reader | None" = None) -> "Reader":
+    """An `earlier` file's serves again if this one starts alike, which saves the guessing."""
+    if earlier and next(file.chunks(), b"").removeprefix(codecs.BOM_UTF8).startswith(earlier.start):
+        return earlier
     top, header = _top(file)
     columns = _names(header)
     refuse_repeated_columns(columns, file.name)
-    line = top.split(b"\n", header.last_line)[header.first_line - 1 : header.last_line]
-    reader = _Reader(file, header, columns, b"\n".join(line).removesuffix(b"\r"))
-    schema = pl.Schema(dict.fromkeys(columns, pl.String()))
-    frame = lazily(file.name, reader.batches, schema)
-    return Table(file.name, (frame,), schema, seekable=False, counters=(reader.count,))
+    lines = top.split(b"\n", header.last_line)[: header.last_line]
+    own = b"\n".join(lines[header.first_line - 1 :]).removesuffix(b"\r")
+    return Reader(header, columns, own, start=b"\n".join(lines) + b"\n")
 
 
 def _top(file: File) -> tuple[bytes, Header]:
@@ -66,11 +64,12 @@ def _names(header: Header) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Reader:
-    file: File
+class Reader:
     header: Header
     columns: list[str]
     header_line: bytes
+    start: bytes
+    """The file's bytes down to the end of the header."""
 
     @property
     def separator(self) -> bytes:
@@ -82,22 +81,18 @@ class _Reader:
         bare = re.sub(_QUOTED, b"q", self.header_line)
         return self.separator + b" " in bare or b" " + self.separator in bare
 
-    def count(self) -> int:
-        found = blocks(self.file, skip_lines=self.header.last_line)
-        return sum(block.lines for block in found)
+    def count(self, file: File) -> int:
+        return sum(block.lines for block in blocks(file, skip_lines=self.header.last_line))
 
-    def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        return each_block(partial(self._batch, columns), self._blocks())
-
-    def _blocks(self) -> Iterator[Block]:
+    def blocks(self, file: File) -> Iterator[Block]:
         skip, record = self.header.last_line, "row, or unclosed quote,"
         block = None
-        for block in blocks(self.file, self._cut, skip_lines=skip, record=record):
+        for block in blocks(file, self._cut, skip_lines=skip, record=record):
             yield block
         if block:
             self._check_last_row(block)
 
-    def _batch(self, columns: list[str], block: Block) -> pl.DataFrame:
+    def parse(self, columns: list[str], block: Block) -> pl.DataFrame:
         places = [self.columns.index(column) for column in columns]
         texts = [pl.col(str(place)) for place in places]
         if self.is_padded:
@@ -129,10 +124,10 @@ class _Reader:
             data = re.sub(rb" *(%b) *" % _QUOTED, rb"\1", data)
         # More cells than bytes means blank lines, which would take far more memory once parsed.
         if block.lines * len(self.columns) <= len(data):
-            cells = self._parse(block, data, places)
+            cells = self._cells(block, data, places)
             if not self._may_hold_filler(cells):
                 return cells
-        return self._parse(block, self._without_filler(data), places)
+        return self._cells(block, self._without_filler(data), places)
 
     def _may_hold_filler(self, cells: pl.DataFrame) -> bool:
         is_blank = ((pl.first() < "!") & (pl.last() < "!")).fill_null(True)
@@ -148,7 +143,7 @@ class _Reader:
         kept = _QUOTED if self._has_quoted_cells(data) else b"(?!)"
         return re.sub(rb"(?m)^(?:%b)\r?(?:\n|\Z)|(%b)" % (filler, kept), rb"\1", data)
 
-    def _parse(self, block: Block, data: bytes, places: list[int]) -> pl.DataFrame:
+    def _cells(self, block: Block, data: bytes, places: list[int]) -> pl.DataFrame:
         width, is_quoted = len(self.columns), self._has_quoted_cells(data)
         scan = pl.scan_csv(
             # The first line keeps polars from guessing at the width, or at a compression.

@@ -17,6 +17,7 @@ MAX_RECORD_BYTES = 32 * 2**20
 MAX_THREADS = 6
 
 Result = TypeVar("Result")
+_Blocks = TypeVar("_Blocks")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield chunk.replace(b"\r", b"\n") if returns_only else chunk
 
 
-def each_block(parse: Callable[[Block], Result], found: Iterator[Block]) -> Iterator[Result]:
+def each_block(parse: Callable[[_Blocks], Result], found: Iterator[_Blocks]) -> Iterator[Result]:
     """`map`, a few blocks at a time. The first goes alone, since a sample needs no more."""
     yield from map(parse, islice(found, 1))
     threads = min(pl.thread_pool_size(), MAX_THREADS)

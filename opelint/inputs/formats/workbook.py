@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from opelint.inputs.files import File, gist, require
-from opelint.inputs.formats import delimited
+from opelint.inputs.formats import delimited_files
 from opelint.inputs.table import Table
 from opelint.words import quoted
 
@@ -34,7 +34,7 @@ def read(file: File) -> Table:
     ):
         if any(formula and cell is None for formula, cell in zip(written, cells, strict=True)):
             raise file.fault("a formula has no result. Open it in Excel, and save it", line)
-    return delimited.read(replace(file, text=_as_csv(rows, file.decimal_mark)))
+    return delimited_files.read([replace(file, text=_as_csv(rows, file.decimal_mark))])[0]
 
 
 def _sheets(file: File, results: bool) -> dict[str, _Rows]:
