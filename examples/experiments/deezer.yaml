@@ -11,12 +11,14 @@ title: The paper's 17 bandits on Deezer's carousel
 
 variables:
   users: null
+  population_seed: 0
   seeds: [0]
 
 dataset:
   kind: carousel
   playlist_features: deezer/playlist_features.csv
   user_features: ${users}
+  population_seed: ${population_seed}
   batches: 100
   batch_users: 20000
   cascade: first

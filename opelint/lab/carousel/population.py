@@ -29,10 +29,19 @@ MAX_CELLS = 2**29
 DIMENSIONS = 96
 BIAS_MEAN, BIAS_SPREAD = -5.4, 0.75
 WEIGHT_NORM_MEDIAN, WEIGHT_NORM_LOG_SPREAD = 0.095, 0.7
-# With these, synthetic users match the nine published ones in their mean chance of a stream
-# (0.007), in that of their best playlist (0.1) and in that of their best twelve (0.05).
+# With these, and before the favourites are lifted, synthetic users match the nine published ones
+# in their mean chance of a stream (0.007), in that of their best playlist (0.1) and in that of
+# their best twelve (0.05).
 SEGMENT_LOG_ODDS_SPREAD = 0.35
 PERSONAL_SPREAD = 0.68
+
+# Clicks per visit of random and of the best bandits, read off the rolling means in Figure 2c of
+# Claffey, Ick, Ma and Turkel, "Evaluating Bandit Policies Across Datasets".
+PAPER_RANDOM_CLICKS, PAPER_BEST_CLICKS = 0.09, 1.0
+# Fitted to those two levels and to nothing else, by `python -m benchmarks.lab_fit`. The lifts are
+# in log-odds. Deezer's most popular playlists have larger weights than ours, and so need less.
+FAVOURITE_SHARE = 8 / 862
+DEEZER_FAVOURITE_LIFT, SYNTHETIC_FAVOURITE_LIFT = 1.6, 1.9
 
 
 @dataclass(frozen=True)
@@ -82,18 +91,31 @@ def load_population(options: CarouselOptions) -> Population:
     if options.playlist_features is not None:
         table = _open(options.playlist_features, "the playlists")
         columns = _playlist_columns(table)
-        playlists, paths = _matrix(table, columns), table.paths
+        playlists, paths, lift = _matrix(table, columns), table.paths, DEEZER_FAVOURITE_LIFT
     elif options.user_features is not None:
         raise OpelintError("--user-features needs the --playlist-features that go with it.")
     else:
         playlists = _synthetic_playlists(options.playlists, playlist_rng)
+        lift = SYNTHETIC_FAVOURITE_LIFT
     if options.user_features is None:
         users, segments = _synthetic_users(playlists, options, user_rng)
+        playlists = with_favourites(playlists, lift)
     else:
         table = _open(options.user_features, "the users")
         users, segments = _read_users(table, columns[:-1])
         paths += table.paths
     return Population(users, playlists, *number_ids(segments), paths)
+
+
+def with_favourites(playlists: Features, lift: float, share: float = FAVOURITE_SHARE) -> Features:
+    """Synthetic users all favour the playlists with the highest bias.
+
+    Their own tastes average to nothing, so a taste that they share belongs in the bias.
+    """
+    size = max(round(share * len(playlists)), 1)
+    lifted = playlists.copy()
+    lifted[np.argsort(-playlists[:, -1], kind="stable")[:size], -1] += lift
+    return lifted
 
 
 def _open(source: Source, what: str) -> Table:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -133,6 +135,10 @@ def test_deezers_files_are_read_as_they_are(data):
     synthetic = load_population(
         CarouselOptions(playlist_features=files["playlist_features"], users=2_000)
     )
+    # The favourites are the only change to the file, and without them the users match the nine.
+    lifted = np.argwhere(synthetic.playlists != population.playlists)
+    assert lifted.tolist() == [[row, 96] for row in sorted(np.argsort(-playlists[:, -1])[:8])]
+    synthetic = replace(synthetic, playlists=population.playlists)
     everyone, best = np.arange(2_000), np.sort(expected)[:, -12:]
     assert synthetic.mean_chances(everyone).mean() == pytest.approx(expected.mean(), rel=0.1)
     own_best = synthetic.chances(everyone, synthetic.best_slates(12))
