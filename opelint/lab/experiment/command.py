@@ -1,5 +1,6 @@
 """`opelint experiment`: every bandit of a spec with every seed, resumably."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -81,7 +82,7 @@ def _run(
     folder: Path,
     settings: ExperimentOptions,
 ) -> Experiment:
-    data = runner.fingerprint()
+    data, earlier = runner.fingerprint(), _earlier_fingerprint(folder)
     runs = {
         config.name: [Run.within(folder / RUNS, data, config, seed) for seed in parsed.seeds]
         for config in configs
@@ -114,8 +115,17 @@ def _run(
         logged_curve=logged,
         folder=folder,
         reused_runs=len(distinct) - len(waiting),
+        replaced_other_data=earlier not in (None, data),
         **runner.conclude(runs, folder),
     )
+
+
+def _earlier_fingerprint(folder: Path) -> object:
+    """That of the results which the folder holds, if they can be read."""
+    try:
+        return json.loads((folder / RESULTS).read_bytes())["fingerprint"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
 
 
 def _write_page(result: Experiment) -> None:

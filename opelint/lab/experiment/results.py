@@ -81,6 +81,7 @@ class Experiment(LabResult):
     logged_curve: Curve | None = None
     folder: Path = field(repr=False, compare=False)
     reused_runs: int = field(repr=False, compare=False)
+    replaced_other_data: bool = field(repr=False, compare=False)
 
     def describe(self) -> str:
         dataset = self.world or self.log
@@ -148,5 +149,10 @@ class Experiment(LabResult):
         page.bullets(self.log.notes if self.log else [])
         page.table(first_interval_only(self.table()))
         page.blank()
+        if self.replaced_other_data:
+            page.paragraph(
+                "The folder's earlier results were for other data, other settings or another "
+                "synthetic population. These replace them, and share no run with them."
+            )
         reused = f"Kept {count(self.reused_runs, 'finished run')}. " * bool(self.reused_runs)
         page.paragraph(f"{reused}The report is {self.folder / REPORT}")

@@ -18,7 +18,7 @@ from opelint.lab.folders import clear_folder
 from opelint.output import atomic
 
 FORMAT = 1
-"""Raise it whenever the same spec and seed would store something else."""
+"""Raise it whenever the same data, bandit and seed would store something else."""
 DIGITS = 32
 
 Arrays = dict[str, NDArray[Any]]

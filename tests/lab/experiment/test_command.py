@@ -98,6 +98,19 @@ def test_only_runs_that_a_change_cannot_affect_are_kept(tmp_path):
 
 
 @pytest.mark.usefixtures("no_page")
+def test_runs_on_another_synthetic_population_are_not_mixed_in(tmp_path, monkeypatch):
+    spec, folder = {"dataset": SMALL, "bandits": ["egreedy"]}, tmp_path / "resumed"
+    with monkeypatch.context() as earlier:
+        earlier.setattr("opelint.lab.carousel.population.SYNTHETIC_FAVOURITE_LIFT", 0)
+        run(folder, spec)
+    resumed, fresh = (run(path, spec, seeds=[0, 1]) for path in (folder, tmp_path / "fresh"))
+    assert resumed.reused_runs == 0
+    assert resumed.to_json() == fresh.to_json()
+    told = ["earlier results" in own.to_text() for own in (resumed, fresh, run(folder, spec))]
+    assert told == [True, False, False]
+
+
+@pytest.mark.usefixtures("no_page")
 def test_changed_data_are_replayed_again(tmp_path):
     log, path = uniform_log(rows=200), tmp_path / "log.csv"
     spec = {"dataset": {"logs": path, "features": "x"}, "bandits": ["lin_egreedy"]}
