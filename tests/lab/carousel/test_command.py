@@ -77,9 +77,10 @@ def test_an_export_is_sound_and_its_truth_exact(tmp_path, cascade, logger, slots
 
 def test_the_headline_covers_the_truth_of_exported_logs():
     small = {"playlists": 15, "export_visits": 8_000, "batch_users": 300, "users": 200}
-    rows = [row for seed in range(6) for row in lab_loop.judge(lab_loop.world(seed) | small)]
+    # The candidates of a world share its log and miss together, so it takes many worlds.
+    rows = [row for seed in range(20) for row in lab_loop.judge(lab_loop.world(seed) | small)]
     trusted = [row for row in rows if row["verdict"] != "untrusted"]
-    assert len(trusted) > 24
+    assert len(trusted) > 80
     assert np.mean([row["covered"] for row in trusted]) >= 0.9
     assert not any(row["wrong"] for row in trusted)
 
