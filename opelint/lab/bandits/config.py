@@ -19,6 +19,7 @@ from opelint.words import listing, quoted
 
 SEGMENTED = "seg_"
 RANDOM = "random"
+MAX_NAME_LENGTH = 100
 MAX_STATE = 2**27
 """Numbers that one bandit may hold: a gigabyte."""
 
@@ -137,8 +138,10 @@ def _from_mapping(entry: Mapping[str, Any]) -> BanditConfig:
         changes = ",".join(f"{key}={value:.12g}" for key, value in own.items())
         name = f"{asked}:{changes}" if own else asked
     name = str(name).strip()
-    if not (0 < len(name) <= 100 and name.isprintable()):
-        raise OpelintError(f"the name of a bandit is 1 to 100 printable characters, not {name!r}.")
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise OpelintError(
+            f"the name of a bandit is 1 to {MAX_NAME_LENGTH} printable characters, not {name!r}."
+        )
     parameters = {key: float(value) for key, value in (defaults | own).items()}
     return BanditConfig(name, kind, parameters, segmented=asked != base)
 

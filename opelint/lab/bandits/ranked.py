@@ -11,6 +11,8 @@ from opelint.lab.bandits.base import BanditProblem, CountingBandit
 from opelint.lab.bandits.slates import draw_places
 
 NEWTON_STEPS = 6
+ALMOST_ONE = 1 - 1e-15
+"""A few rounding steps below 1, so that a perfect mean leaves a miss to divide by."""
 
 
 class RankedBandit(CountingBandit):
@@ -82,8 +84,7 @@ def kl_upper_bound(mean: Floats, budget: Floats) -> Floats:
 
     KL is convex in y = −log(1 − q), so Newton's method falls straight to the root from above.
     """
-    almost_one = 1 - 1e-15
-    p = np.minimum(mean, almost_one)
+    p = np.minimum(mean, ALMOST_ONE)
     miss = 1 - p
     level = budget + entr(p) + entr(miss)
     loose = np.minimum(p + budget + np.sqrt(budget * (budget + 2 * p)), 1)

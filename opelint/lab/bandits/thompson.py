@@ -12,6 +12,11 @@ from opelint.lab.bandits.slates import chunks, take_best
 BELOW_CUTOFF = -1.0
 # Past this chance of clearing the cutoff, it is cheaper to draw an action for everybody.
 LIKELY = 0.3
+# The cutoff is the draw of this rank in a pilot, far enough down that most slates clear it. These
+# are chosen for speed: any cutoff gives the same law.
+CUTOFF_RANK_PER_SLOT, CUTOFF_SPARE_RANKS = 2, 8
+# The cutoff stays this far from 0 and 1, where its logarithms are infinite.
+CUTOFF_EDGE = 1e-9
 
 
 class Thompson(CountingBandit):
@@ -53,8 +58,8 @@ class _PosteriorDraws:
         self.shown = bandit.shown.copy()
         alpha, beta = bandit.posterior()
         pilot = np.sort(self.rng.beta(alpha, beta))
-        with_margin = 2 * bandit.problem.slots + 8
-        self.cutoff = float(np.clip(pilot[-with_margin:][0], 1e-9, 1 - 1e-9))
+        with_margin = CUTOFF_RANK_PER_SLOT * bandit.problem.slots + CUTOFF_SPARE_RANKS
+        self.cutoff = float(np.clip(pilot[-with_margin:][0], CUTOFF_EDGE, 1 - CUTOFF_EDGE))
         self.values = np.full((users, len(alpha)), BELOW_CUTOFF)
         likely = self._draw_unlikely(alpha, beta)
         self.values[:, likely] = self.rng.beta(alpha[likely], beta[likely], (users, len(likely)))

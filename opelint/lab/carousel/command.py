@@ -11,11 +11,11 @@ from opelint.errors import OpelintError
 from opelint.lab.bandits.config import RANDOM, BanditConfig, parse_bandits
 from opelint.lab.bandits.priors import prior_paths
 from opelint.lab.carousel.export import FILES, TRUTH, Export, export, freeze
-from opelint.lab.carousel.performance import Performance, performance, sum_run
+from opelint.lab.carousel.performance import Performance, best_first, performance, sum_run
 from opelint.lab.carousel.simulator import Carousel, Visits, open_carousel
 from opelint.lab.folders import check_folder
 from opelint.lab.result import LabResult, first_interval_only
-from opelint.options.lab import SimulateOptions
+from opelint.options.lab import CarouselOptions, SimulateOptions
 from opelint.options.signatures import OptionsOf
 from opelint.progress import advance
 from opelint.render.tables import Cell, DisplayTable, figures, interval_cell
@@ -97,9 +97,7 @@ def simulate(bandit: str | Iterable[str] = (), **options: Any) -> Simulation:
     settings = SimulateOptions.parse({"bandit": bandit, **options})
     configs = with_baseline(parse_bandits(settings.bandit))
     logger = _logger(settings, configs)
-    carousel = open_carousel(settings)
-    for config in configs:
-        config.check(carousel.problem)
+    carousel = open_carousel_for(configs, settings)
     if settings.export:
         _check_export(Path(settings.export), carousel, settings)
     totals, frozen = {}, {}
@@ -116,6 +114,13 @@ def simulate(bandit: str | Iterable[str] = (), **options: Any) -> Simulation:
         writer = frozen[logger] if logger else None
         exported = export(carousel, frozen, writer, settings, Path(settings.export))
     return Simulation(world, settings.seed, results, exported)
+
+
+def open_carousel_for(configs: list[BanditConfig], options: CarouselOptions) -> Carousel:
+    carousel = open_carousel(options)
+    for config in configs:
+        config.check(carousel.problem)
+    return carousel
 
 
 def with_baseline(configs: list[BanditConfig]) -> list[BanditConfig]:
@@ -162,7 +167,6 @@ def _check_export(folder: Path, carousel: Carousel, settings: SimulateOptions) -
 
 
 def performance_table(bandits: Mapping[str, Performance], seeds: int) -> DisplayTable:
-    ranked = sorted(bandits.items(), key=lambda pair: -pair[1].mean_reward.estimate)
     rows = [
         [
             Cell(name),
@@ -170,7 +174,7 @@ def performance_table(bandits: Mapping[str, Performance], seeds: int) -> Display
             interval_cell(own.relative_value),
             *figures(own.regret),
         ]
-        for name, own in ranked
+        for name, own in best_first(bandits).items()
     ]
     scope = "come from the spread of the seeds" if seeds > 1 else "hold for this one run"
     notes = [

@@ -1,7 +1,7 @@
 """What a simulated run earned, and how sure that figure is."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from opelint.arrays import Floats
 from opelint.estimate.bootstrap import percentile_interval, resample
+from opelint.estimate.value import ALPHA
 from opelint.facts.interval import Interval
 from opelint.lab.carousel.simulator import Carousel, Visits
 
@@ -81,6 +82,10 @@ def performance(
     return Performance(reward, relative, *means)
 
 
+def best_first(bandits: Mapping[str, Performance]) -> dict[str, Performance]:
+    return dict(sorted(bandits.items(), key=lambda pair: -pair[1].mean_reward.estimate))
+
+
 def _bootstrap(values: Floats) -> Interval:
     """Without a click, resampling would claim certainty."""
     return percentile_interval(values) if 0 < values[0] < math.inf else _bare(values[0])
@@ -90,7 +95,7 @@ def _between_runs(values: Floats) -> Interval:
     mean = float(values.mean())
     if not 0 < mean < math.inf:
         return _bare(mean)
-    reach = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+    reach = float(stdtrit(len(values) - 1, 1 - ALPHA) * values.std(ddof=1) / math.sqrt(len(values)))
     return Interval(mean, max(mean - reach, 0), mean + reach)
 
 

@@ -17,8 +17,7 @@ from opelint.inputs.watching import unchanged
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.bandits.priors import prior_paths
-from opelint.lab.carousel.command import with_baseline
-from opelint.lab.carousel.simulator import open_carousel
+from opelint.lab.carousel.command import open_carousel_for, with_baseline
 from opelint.lab.experiment.results import REPORT, Curve, Experiment
 from opelint.lab.experiment.runners import (
     POLICIES,
@@ -138,9 +137,8 @@ def _open(spec: Spec) -> tuple[Runner, list[BanditConfig], list[Path]]:
     """The dataset's runner, the bandits to run, and the files that were read."""
     priors = prior_paths(spec.dataset)
     if isinstance(spec.dataset, CarouselOptions):
-        carousel, configs = open_carousel(spec.dataset), with_baseline(spec.bandits)
-        for config in configs:
-            config.check(carousel.problem)
+        configs = with_baseline(spec.bandits)
+        carousel = open_carousel_for(configs, spec.dataset)
         return CarouselRunner(carousel), configs, [*priors, *carousel.population.paths]
     log = open_replayable(spec.logs, spec.dataset, len(spec.bandits) * len(spec.seeds))
     # A mistake in the options of the final check should show before the runs, not after.

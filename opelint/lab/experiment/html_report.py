@@ -20,6 +20,9 @@ from opelint.words import count, figure
 MOST_LINES = 8
 MOST_POINTS = 200
 MARKERS_PER_LINE = 6
+# Heights in inches: a chart's own, and what a row of its labels adds.
+RELATIVE_HEIGHT, BANDIT_ROW_HEIGHT = 0.75, 0.24
+CURVES_HEIGHT, LEGEND_ROW_HEIGHT = 2.6, 0.19
 
 _QUANTITIES = {"cumulative_reward": "Cumulative reward", "rolling_mean": "Rolling mean reward"}
 
@@ -32,7 +35,7 @@ class Panel:
 
 
 def to_html(experiment: Experiment) -> str:
-    height = 0.75 + 0.24 * len(experiment.bandits)
+    height = RELATIVE_HEIGHT + BANDIT_ROW_HEIGHT * len(experiment.bandits)
     description = "Each bandit's relative value, with its interval"
     relative = svg.chart("relative", description, partial(_relative, experiment), height=height)
     panels = [
@@ -87,7 +90,7 @@ def _curves(experiment: Experiment, names: Sequence[str], number: int, quantity:
         axes.figure.legend(lines, labels, loc="outside lower center", ncols=2, handlelength=3)
 
     description = f"{_QUANTITIES[quantity]} of {count(len(names), 'bandit')}"
-    height = 2.6 + 0.19 * (len(names) // 2 + 1)
+    height = CURVES_HEIGHT + LEGEND_ROW_HEIGHT * (len(names) // 2 + 1)
     return svg.chart(f"{quantity}-{number}", description, draw, height=height)
 
 

@@ -16,7 +16,7 @@ from opelint.inputs.writing import write_table
 from opelint.lab.bandits.base import BanditProblem
 from opelint.lab.bandits.config import RANDOM
 from opelint.lab.carousel.command import World
-from opelint.lab.carousel.performance import RunTotals, performance, sum_run
+from opelint.lab.carousel.performance import RunTotals, best_first, performance, sum_run
 from opelint.lab.carousel.simulator import Carousel, Visits
 from opelint.lab.experiment.results import Judgement, ReplayedLog
 from opelint.lab.experiment.spec import Spec
@@ -77,8 +77,7 @@ class CarouselRunner:
         world = World.of(self.carousel)
         done = {name: [RunTotals(**run.load()) for run in own] for name, own in runs.items()}
         bandits = {name: performance(own, done[RANDOM], world.visits) for name, own in done.items()}
-        ranking = sorted(bandits, key=lambda name: -bandits[name].mean_reward.estimate)
-        return {"world": world, "bandits": bandits, "ranking": ranking}
+        return {"world": world, "bandits": bandits, "ranking": list(best_first(bandits))}
 
 
 def _recorded(batches: Iterator[Visits], path: Path) -> Iterator[Visits]:

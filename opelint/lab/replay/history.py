@@ -27,6 +27,11 @@ MAX_ROWS = 50_000_000
 MAX_ACTIONS = 50_000
 MAX_CATEGORIES = 100
 MAX_CELLS = 2**30
+LEAST_ACCEPTANCE = 0.5
+"""Below this share of rows kept, a lack of rows is blamed on the logger and not on a short log.
+
+A floor of this share of the uniform propensity keeps about as many, and so is the one suggested.
+"""
 
 
 @dataclass(frozen=True)
@@ -231,14 +236,14 @@ def _rejection_sampling(
     if acceptance.min() >= 1 - PROPENSITY_TOLERANCE:
         return np.ones(len(acceptance)), notes
     expected_rows = np.sum(acceptance) / problem.actions
-    if expected_rows < problem.actions and acceptance.mean() < 0.5:
+    if expected_rows < problem.actions and acceptance.mean() < LEAST_ACCEPTANCE:
         rarest = weights.argmax()
         raise OpelintError(
             f"{log.name} is too far from uniform to replay. Correcting for row "
             f"{log.file_row(batch.row[rarest]):,} (propensity {figure(batch.propensity[rarest])}) "
             f"leaves about {figure(expected_rows, 2)} rows to learn {problem.actions:,} actions "
             "from. Use randomised traffic, or accept some bias with "
-            f"--propensity-floor {0.5 / problem.actions:.1g}."
+            f"--propensity-floor {LEAST_ACCEPTANCE / problem.actions:.1g}."
         )
     share = percent(acceptance.mean())
     kept = f"The log is not uniform: to correct for that, {share} of it can teach."
