@@ -1,5 +1,6 @@
 """`opelint experiment`: every bandit of a spec with every seed, resumably."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,8 +17,7 @@ from opelint.inputs.watching import unchanged
 from opelint.inputs.writing import write_table
 from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.bandits.priors import prior_paths
-from opelint.lab.carousel.command import with_baseline
-from opelint.lab.carousel.simulator import open_carousel
+from opelint.lab.carousel.command import open_carousel_for, with_baseline
 from opelint.lab.experiment.results import REPORT, Curve, Experiment
 from opelint.lab.experiment.runners import (
     POLICIES,
@@ -81,7 +81,7 @@ def _run(
     folder: Path,
     settings: ExperimentOptions,
 ) -> Experiment:
-    data = runner.fingerprint()
+    data, earlier = runner.fingerprint(), _earlier_fingerprint(folder)
     runs = {
         config.name: [Run.within(folder / RUNS, data, config, seed) for seed in parsed.seeds]
         for config in configs
@@ -114,8 +114,17 @@ def _run(
         logged_curve=logged,
         folder=folder,
         reused_runs=len(distinct) - len(waiting),
+        replaced_other_data=earlier not in (None, data),
         **runner.conclude(runs, folder),
     )
+
+
+def _earlier_fingerprint(folder: Path) -> object:
+    """That of the results which the folder holds, if they can be read."""
+    try:
+        return json.loads((folder / RESULTS).read_bytes())["fingerprint"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
 
 
 def _write_page(result: Experiment) -> None:
@@ -128,9 +137,8 @@ def _open(spec: Spec) -> tuple[Runner, list[BanditConfig], list[Path]]:
     """The dataset's runner, the bandits to run, and the files that were read."""
     priors = prior_paths(spec.dataset)
     if isinstance(spec.dataset, CarouselOptions):
-        carousel, configs = open_carousel(spec.dataset), with_baseline(spec.bandits)
-        for config in configs:
-            config.check(carousel.problem)
+        configs = with_baseline(spec.bandits)
+        carousel = open_carousel_for(configs, spec.dataset)
         return CarouselRunner(carousel), configs, [*priors, *carousel.population.paths]
     log = open_replayable(spec.logs, spec.dataset, len(spec.bandits) * len(spec.seeds))
     # A mistake in the options of the final check should show before the runs, not after.
