@@ -14,7 +14,7 @@ python=$1/bin/python
 # obp's own pins exclude Python 3.11, so it goes in bare, beside what it imports.
 "$python" -m pip install --quiet --no-deps --ignore-requires-python obp==0.5.7
 "$python" -m pip install --quiet --no-warn-conflicts torch==2.13.0 'matplotlib<3.9' \
-    mypy-extensions pandas pyarrow pyyaml scikit-learn scipy seaborn tqdm vw-estimators
+    duckdb mypy-extensions pandas pyarrow pyyaml scikit-learn scipy seaborn tqdm vw-estimators
 
-"$python" -c 'import obp.dataset, obp.ope, obp.policy, estimators.bandits.snips'
-echo "obp and vw-estimators are ready in $1"
+"$python" -c 'import duckdb, obp.dataset, obp.ope, obp.policy, estimators.bandits.snips'
+echo "obp, vw-estimators and DuckDB are ready in $1"

@@ -11,6 +11,9 @@ from pathlib import Path
 import opelint
 
 OPELINT = Path(sys.executable).with_name("opelint")
+ENOUGH_SECONDS = 15
+"""A command is not repeated once its runs have taken this long."""
+
 # A child starts with its parent's memory as its peak, so a small process launches the command.
 _LAUNCHER = """
 import os, subprocess, sys, time
@@ -46,6 +49,8 @@ def measure(*command, repeats=5):
         if int(status) > (command[0] == OPELINT) or int(status) < 0:
             raise SystemExit(f"{command} failed:\n{run.stderr}")
         runs.append((float(seconds), int(memory)))
+        if sum(seconds for seconds, _ in runs) > ENOUGH_SECONDS:
+            break
     return Cost(
         statistics.median(seconds for seconds, _ in runs), max(memory for _, memory in runs)
     )

@@ -1,3 +1,3 @@
 """Apart from the package's own module, which imports the whole public API."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -33,12 +33,6 @@ SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PATHS
 }
-# Each of these still closes a cycle. The list may only shrink.
-TOLERATED = {
-    ("opelint.engine.local", "opelint.engine.distributed"),
-    ("opelint.lab.experiment.command", "opelint"),
-    ("opelint.lab.experiment.store", "opelint"),
-}
 
 
 def imports(source):
@@ -59,10 +53,7 @@ def level(module):
 @pytest.fixture(scope="module")
 def graph():
     assert len(SOURCES) > 100 and "opelint.rules.low_ess" in SOURCES
-    return {
-        module: {name for name in imports(path.read_text()) if (module, name) not in TOLERATED}
-        for module, path in SOURCES.items()
-    }
+    return {module: set(imports(path.read_text())) for module, path in SOURCES.items()}
 
 
 def test_no_module_imports_from_a_layer_above(graph):

@@ -176,7 +176,7 @@ class _Repeats:
         # Above the mean or not, so that a few large rewards do not decide.
         high = self._reward > self._reward.mean()
         residual = high - high.mean()
-        sums = np.bincount(self._value, residual)
+        sums = scatter(self._value, residual, len(rows))
         products = sums**2 - np.bincount(self._value, residual**2)
         if not products.sum() > MIN_REWARD_Z * np.linalg.norm(products):
             return False

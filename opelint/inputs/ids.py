@@ -98,7 +98,7 @@ def _may_be_respelled(text: pl.Series) -> Bools:
     as_bytes = text.cast(pl.Binary).rechunk().cast(pl.List(pl.UInt8))
     data = as_bytes.explode(empty_as_null=False, keep_nulls=False).to_numpy()
     if not len(data):
-        return length == 0
+        return np.ones(len(text), dtype=bool)
     ends = length.astype(np.int64).cumsum()
     first, last = (data.take(ends - back, mode="clip") for back in (length, 1))
     zero_decimals = (last == ord("0")) & (ord(".") in data)

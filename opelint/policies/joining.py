@@ -24,9 +24,8 @@ from opelint.policies.numbering import number_rows
 from opelint.policies.ranking import MAX_ENTRIES
 
 T = TypeVar("T")
-import os
 
-ROW_COST = SCORE_COST = int(os.environ.get("RC", 4))
+ROW_COST, SCORE_COST = 8, 8
 """The memory of a held row or entry, and of an entry of scores, against that of a bare key."""
 POLICIES_PER_ROW = 4
 """So many columns of a wide table take about the memory of its keys."""

@@ -137,3 +137,37 @@ def test_stray_characters_never_lose_a_row_in_silence(saved):
             assert ours == sum(any(row) for row in csv.reader(io.StringIO(text))) - 1, text
             outcomes.add("read")
     assert outcomes == {"read", "refused"}
+
+
+ODD_PARTS = (
+    "{row}\n",
+    "{row}",
+    "{row}\r\n\r\n",
+    "\n{row}\n,,\n",
+    "",
+    '"a\nb",1,2\n{row}\n',
+    '27" tv,1,2\n',
+)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_many_small_files_read_as_each_does_alone(tmp_path, seed):
+    chance, expected = random.Random(seed), []
+    for number in range(40):
+        path = tmp_path / f"day={number:02}" / "part.csv"
+        path.parent.mkdir()
+        header = "p,action,reward\n" if number == 10 * seed else "action,reward,p\n"
+        parts = chance.choices(ODD_PARTS[: 2 + seed], k=1)
+        path.write_text(header + "x,0,0.5\n" + parts[0].format(row=f"{number},1,0.25"))
+        alone = collected(opened(path), ["action", "reward", "p"])
+        expected += [(*row, f"{number:02}") for row in alone.rows()]
+    table = opened(tmp_path)
+    assert len(table.parts) <= 3
+    assert collected(table, ["action", "reward", "p", "day"]).rows() == expected
+    assert collected(table, ["day"])["day"].to_list() == [row[-1] for row in expected]
+
+
+def test_a_fault_among_many_small_files_names_its_file_and_line(tmp_path):
+    for number in range(40):
+        (tmp_path / f"{number:02}.csv").write_text(CLEAN + "c,1,0.5,extra\n" * (number == 23))
+    assert "23.csv, line 4: the row has more cells" in refusal(tmp_path)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from opelint.errors import OpelintError
@@ -94,7 +93,9 @@ class _Run:
         rows, heights = self._parse(stored or self.reader.columns[:1], found)
         for key in set(columns) - set(stored):
             values = pl.Series(key, [block.file.partition[key] for block in found], pl.String)
-            rows = rows.with_columns(values.gather(np.arange(len(found)).repeat(heights)))
+            rows = rows.with_columns(
+                pl.lit(values).repeat_by(pl.Series(heights)).explode(empty_as_null=False)
+            )
         return rows.select(map(named, columns))
 
     def _parse(self, columns: list[str], found: list[Block]) -> tuple[pl.DataFrame, list[int]]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from opelint import __version__
 from opelint.api.study import Study
 from opelint.arrays import Floats
 from opelint.errors import OpelintError
@@ -38,6 +37,7 @@ from opelint.options.check import CheckOptions
 from opelint.options.lab import CarouselOptions, ExperimentOptions
 from opelint.options.signatures import OptionsOf
 from opelint.output import write_text
+from opelint.version import __version__
 
 RESULTS, RUNS = "results.json", "opelint-runs"
 CHOICES, COUNTS, REWARDS = "choices.parquet", "action_counts.parquet", "rewards.parquet"

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from opelint import __version__
 from opelint.lab.bandits.config import BanditConfig
 from opelint.lab.folders import clear_folder
 from opelint.output import atomic
+from opelint.version import __version__
 
 FORMAT = 1
 """Raise it whenever the same data, bandit and seed would store something else."""
