@@ -3,9 +3,8 @@
     python -m benchmarks.speed [--rivals PYTHON] [--only WORDS] [--tenfold]
 
 PYTHON is the interpreter of the environment that `benchmarks/rivals.sh` makes; without it, obp,
-vw-estimators and DuckDB are left out. Every check has all rules on and 1,000 resamples, for 6 policies
-over 80 actions and 3 positions; the warehouse log has 3 policy columns over 3,000 items,
-and the impressions have the scores of a softmax logger and of one greedy candidate.
+vw-estimators and DuckDB are left out. Every check has all rules on and 1,000 resamples.
+`warehouse.py` and `inputs.py` describe the files.
 """
 
 import argparse

@@ -7,6 +7,7 @@ from opelint.engine.profile import Profile
 from opelint.estimate.means import ROWS, WeightedMean
 from opelint.estimate.setup import Setup
 from opelint.facts.log import BusiestUnit
+from opelint.inputs.ids import id_labels
 
 
 def busiest_unit(profile: Profile, setup: Setup, logged: WeightedMean) -> BusiestUnit | None:
@@ -18,4 +19,4 @@ def busiest_unit(profile: Profile, setup: Setup, logged: WeightedMean) -> Busies
     rows = by_bucket[setup.bucket(top["unit"].to_numpy())].item()
     if logged.table.definition.units_share_buckets:
         rows -= np.median(by_bucket)
-    return BusiestUnit(top["label"].item(), float(rows / setup.rows))
+    return BusiestUnit(id_labels(top["label"]).item(), float(rows / setup.rows))

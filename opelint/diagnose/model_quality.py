@@ -25,7 +25,7 @@ class ModelErrors(Mergeable):
 
     @classmethod
     def gather(cls, rows: Rows) -> Self | None:
-        if rows.scores is None or not rows.setup.grade_model:
+        if not rows.setup.grade_model or rows.scores is None:
             return None
         known, reward = ~np.isnan(rows.scores.logged), rows.batch.reward
         weight, predicted = rows.u * known, np.where(known, rows.scores.logged, 0)

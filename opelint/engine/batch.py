@@ -9,7 +9,7 @@ import polars as pl
 from opelint.arrays import Bools, Floats, Hashes, Ints
 from opelint.caching import cached, remembered
 from opelint.inputs.hashing import GOLDEN, Hasher, mix, quick_hash
-from opelint.inputs.ids import MISSING, id_codes, id_labels, optional_codes
+from opelint.inputs.ids import MISSING, detached, id_codes, id_labels, optional_codes
 from opelint.inputs.log import METRIC
 from opelint.inputs.scan import ROW
 
@@ -67,6 +67,10 @@ class Batch:
 
     def labels(self, column: str, at: Ints) -> pl.Series:
         return id_labels(self.frame[column].gather(at))
+
+    def as_stored(self, column: str, at: Ints) -> pl.Series:
+        """To be spelled later, once it is known which of them a report shows."""
+        return detached(self.frame[column].gather(at))
 
     def with_values(self, codes: Mapping[str, Ints], numbers: Mapping[str, Floats]) -> "Batch":
         """The same rows, with other values in some columns."""

@@ -10,6 +10,7 @@ from opelint.engine.batch import FOLDS, Batch
 from opelint.engine.events import Slots
 from opelint.engine.index import Index, pair
 from opelint.engine.sketches import Tally, scatter
+from opelint.inputs.ids import id_labels
 
 
 def tally_cells(batch: Batch, weights: Floats) -> Tally:
@@ -24,7 +25,7 @@ def tally_cells(batch: Batch, weights: Floats) -> Tally:
     return Tally(
         [batch.position.take(cells.firsts), batch.action.take(cells.firsts)],
         np.hstack(sums),
-        pl.DataFrame({role: batch.labels(role, cells.firsts) for role in named}),
+        pl.DataFrame({role: batch.as_stored(role, cells.firsts) for role in named}),
     )
 
 
@@ -62,7 +63,8 @@ class Cells:
         if not self.has_positions:
             return Slots(self.positions.keys, ["1"] * len(self.positions))
         return Slots(
-            self.positions.keys, self._labels["position"].gather(self.positions.firsts).to_list()
+            self.positions.keys,
+            id_labels(self._labels["position"].gather(self.positions.firsts)).to_list(),
         )
 
     def position_weight(self) -> Floats:
@@ -70,9 +72,9 @@ class Cells:
         return scatter(self.position, self.weight, len(self.positions)).take(self.position)
 
     def action_labels(self) -> pl.Series:
-        return self._labels["action"].gather(self.actions.firsts)
+        return id_labels(self._labels["action"].gather(self.actions.firsts))
 
     def labels(self, cell: int) -> tuple[str, str | None]:
         """A cell's action and position, as the log spells them."""
-        row = self._labels.row(int(cell), named=True)
+        row = {ids.name: id_labels(ids).item() for ids in self._labels.slice(int(cell), 1)}
         return row["action"], row.get("position")

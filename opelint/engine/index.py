@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opelint.arrays import Ints
-from opelint.inputs.hashing import GOLDEN
+from opelint.inputs.hashing import GOLDEN, runs_of
 
 ABSENT = -1
 """The number of a code that is not there. As an index it picks the last element, so tables
@@ -31,10 +31,13 @@ class Index:
     @classmethod
     def of(cls, codes: Ints) -> tuple["Index", Ints]:
         """The index of `codes`, and the number of each."""
+        if runs := runs_of(codes):
+            starts, lengths = runs
+            index, numbers = cls.of(codes.take(starts))
+            index.firsts = starts.take(index.firsts)
+            return index, numbers.repeat(lengths)
         index = cls()
         if len(codes) > 4 * GLANCE:
-            if np.count_nonzero(np.diff(codes[:GLANCE])) < GLANCE / 2:
-                return cls._of_runs(codes)
             index._build(codes[:GLANCE])
             if len(index) < GLANCE / 2:
                 return index._extended(codes)
@@ -53,14 +56,6 @@ class Index:
             taken = (self.keys.take(found) != codes.take(rows)) & (found != ABSENT)
             rows, slots = rows[taken], slots[taken]
         return numbers
-
-    @classmethod
-    def _of_runs(cls, codes: Ints) -> tuple["Index", Ints]:
-        """Equal codes mostly follow each other, as an event's rows do."""
-        starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
-        index, numbers = cls.of(codes.take(starts))
-        index.firsts = starts.take(index.firsts)
-        return index, numbers.repeat(np.diff(starts, append=len(codes)))
 
     def _extended(self, codes: Ints) -> tuple["Index", Ints]:
         """Most of `codes` are known already, and finding them is cheaper than placing them."""

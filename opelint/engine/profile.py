@@ -258,7 +258,7 @@ def _smallest(hashes: Hashes, share: float) -> Bools:
 def _unit_labels(batch: Batch, share: float) -> pl.DataFrame:
     column = next(filter(batch.has, UNITS))
     chosen = batch.sampled_rows(share)
-    return pl.DataFrame({"unit": batch.unit[chosen], "label": batch.labels(column, chosen)})
+    return pl.DataFrame({"unit": batch.unit[chosen], "label": batch.as_stored(column, chosen)})
 
 
 def _limit_segments(segments: int, by: str | None) -> None:

@@ -65,7 +65,7 @@ class Largest:
             return
         # A cut guessed from every 64th value leaves few to sort, and none of those that tie at it.
         for cut in np.sort(values[::64])[-keep // 32 - 20 :][0], -np.inf:
-            above = np.sort(values[values > cut])[-keep:]
+            above = np.sort(values.compress(values > cut))[-keep:]
             if len(above) == keep or len(above) + np.count_nonzero(values == cut) >= keep:
                 self.values = np.append(np.full(keep - len(above), cut), above)
                 return
@@ -85,7 +85,9 @@ class Distinct:
     def of(cls, hashes: Hashes, keep: int) -> Self:
         share = 1.1 * keep / max(len(hashes), 1)
         while True:
-            small = np.sort(hashes[hashes < np.uint64(share * 2**64)] if share < 1 else hashes)
+            small = np.sort(
+                hashes.compress(hashes < np.uint64(share * 2**64)) if share < 1 else hashes
+            )
             small = np.concatenate([small[:1], small[1:][small[1:] != small[:-1]]])
             if len(small) >= keep or share >= 1:
                 return cls(small[:keep], keep)

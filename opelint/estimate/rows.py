@@ -72,12 +72,15 @@ class Rows:
         if name == BY_CELL:
             group, bucket = self.cell, self._propensity_hash & (definition.buckets - 1)
         elif name == BY_SEGMENT:
-            group, bucket = self._segment, bucket % definition.buckets
+            group, bucket = self._segment, _remainder(bucket, definition.buckets)
         elif name == BY_SEGMENT_AND_CELL:
-            group, bucket = self._segment, (self._propensity_hash + self.cell) % definition.buckets
+            group, bucket = (
+                self._segment,
+                _remainder(self._propensity_hash + self.cell, definition.buckets),
+            )
         elif name == BY_PERIOD and self.setup.periods:
             group = self.setup.periods.find(self.batch.codes("timestamp")).astype(np.uint8)
-            bucket = bucket % definition.buckets
+            bucket = _remainder(bucket, definition.buckets)
         return Grouping(group, definition.groups, bucket, definition.buckets)
 
     @cached
@@ -110,6 +113,12 @@ class Rows:
     def shared(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
         """`compute(self, *arguments)`, which a diagnostic needs for every policy, made once."""
         return remembered(self, compute, arguments)
+
+
+def _remainder(values: NDArray[np.integer], divisor: int) -> NDArray[np.integer]:
+    """NumPy divides by a constant several times faster than it takes `%`."""
+    remainder: NDArray[np.integer] = values - values // divisor * divisor
+    return remainder
 
 
 class MetricRows:

@@ -102,6 +102,11 @@ class TermTable(Mergeable):
         for term, values in columns.items():
             self.sums[term] = grouping.by_bucket(values)
 
+    def add_totals(self, grouping: Grouping, columns: Columns) -> None:
+        """Sums without buckets, for terms whose error is never asked for."""
+        for term, values in columns.items():
+            self.sums[term] = grouping.reduce(np.add, grouping.in_order(values))[:, None]
+
     def add_products(self, grouping: Grouping, columns: Columns, others: Columns) -> None:
         """Of `columns` with each other, and with each of `others`."""
         ordered = {term: grouping.in_order(of) for term, of in {**columns, **others}.items()}

@@ -25,6 +25,8 @@ from opelint.estimate.rows import MetricRows, Weighed
 from opelint.estimate.setup import BY_PERIOD, WHOLE
 from opelint.estimate.terms import LOGGER, Columns, Sums, Term, TermTable
 
+_SIZES = (ABOVE, BELOW, DISTANCE)
+
 
 class MetricTerms:
     """One metric's terms. The logger's and the baseline's come first, for others to pair with."""
@@ -106,13 +108,11 @@ class MetricTerms:
         table.add_deepest(grouping, self._named(policy, kinds))
 
     def _add_sizes(self, name: str, kinds: Mapping[str, Floats]) -> None:
-        """Terms of the logger's that need their sums and their squares."""
+        """Terms of the logger's that need their totals and their squares."""
         table, grouping = self._tables[name], self._rows.groupings[name]
         for term, values in self._named(LOGGER, kinds).items():
-            table.add_sums(grouping, {term: values})
+            table.add_totals(grouping, {term: values})
             table.add_products(grouping, {term: values}, {})
-            if name == BY_PERIOD:
-                self._tables[WHOLE].add_sums(self._rows.groupings[WHOLE], {term: values})
 
     def _named(self, policy: str, kinds: Mapping[str, Floats]) -> dict[Term, Floats]:
         metric = self._values.setup.name
@@ -123,8 +123,6 @@ def with_whole(tables: dict[str, TermTable]) -> dict[str, TermTable]:
     """The finished tables, in which the whole log has taken what it lacks from its periods."""
     if BY_PERIOD not in tables:
         return tables
-    whole = tables[WHOLE]
-    return tables | {
-        WHOLE: whole
-        + replace(tables[BY_PERIOD].pooled(slice(None)), definition=whole.definition, sums=Sums())
-    }
+    whole, pooled = tables[WHOLE], tables[BY_PERIOD].pooled(slice(None))
+    sizes = Sums({term: of for term, of in pooled.sums.items() if term.kind in _SIZES})
+    return tables | {WHOLE: whole + replace(pooled, definition=whole.definition, sums=sizes)}

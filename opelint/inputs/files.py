@@ -15,6 +15,7 @@ import polars as pl
 from opelint.errors import OpelintError
 
 HEAD_BYTES = 2**18
+
 CHUNK_BYTES = 2**22
 
 NOT_UTF8 = (

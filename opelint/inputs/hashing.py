@@ -10,6 +10,7 @@ from opelint.arrays import Hashes, Ints
 Hasher = Callable[[pl.Series], Hashes]
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GLANCE = 2**12
 _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
 
 
@@ -32,6 +33,15 @@ def combine(columns: Sequence[Ints], rows: int) -> Ints:
     for column in columns[1:]:
         codes = mix(codes).view(np.int64) + column
     return codes
+
+
+def runs_of(codes: Ints) -> tuple[Ints, Ints] | None:
+    """Starts and lengths, if equal codes mostly follow each other, as an event's rows do."""
+    top = codes[:_GLANCE]
+    if len(top) < _GLANCE or not 0 < np.count_nonzero(top[1:] != top[:-1]) < _GLANCE / 2:
+        return None
+    starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
+    return starts, np.diff(starts, append=len(codes))
 
 
 def quick_hash(text: pl.Series) -> Hashes:

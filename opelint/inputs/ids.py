@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from opelint.arrays import Bools, Ints
-from opelint.inputs.hashing import Hasher, quick_hash
+from opelint.inputs.hashing import Hasher, quick_hash, runs_of
 from opelint.inputs.numbers import EMPTY, is_text
 
 MISSING = np.iinfo(np.int64).min
@@ -32,6 +32,9 @@ def id_codes(ids: pl.Series, hasher: Hasher = quick_hash, blanks: Sequence[str] 
             return (whole.fill_null(MISSING) if whole.has_nulls() else whole).to_numpy()
     text = ids.cast(pl.String) if is_text(ids.dtype) else id_text(ids)
     codes = hasher(text).view(np.int64)
+    if runs := runs_of(codes):
+        starts, lengths = runs
+        return id_codes(text.gather(starts), hasher, blanks).repeat(lengths)
     if len(unsure := np.flatnonzero(_may_be_respelled(text))):
         text = text.gather(unsure)
         is_blank = text.is_in(list(blanks) or [""]).fill_null(False).to_numpy()
@@ -85,27 +88,36 @@ def id_text(ids: pl.Series) -> pl.Series:
 
 
 def id_labels(ids: pl.Series) -> pl.Series:
+    """Each id as a report shows it."""
+    return detached(id_text(ids).fill_null("").replace("", "(empty)"))
+
+
+def detached(ids: pl.Series) -> pl.Series:
     """In memory of their own: a few views would keep a whole batch's text alive."""
-    return pl.Series(ids.name, [text or "(empty)" for text in id_text(ids).to_list()], pl.String)
+    if ids.dtype not in (pl.String, pl.Binary):
+        return ids
+    return pl.Series(ids.name, ids.to_list(), ids.dtype)
 
 
 def _may_be_respelled(text: pl.Series) -> Bools:
     """Whether an id may be empty, a number, a truth value, padded or accented. Most are not.
 
-    Looking at the outer bytes is several times faster than stripping or parsing.
+    Looking at lengths and bytes is several times faster than stripping or parsing.
     """
     length = text.str.len_bytes().fill_null(0).to_numpy()
-    as_bytes = text.cast(pl.Binary).rechunk().cast(pl.List(pl.UInt8))
-    data = as_bytes.explode(empty_as_null=False, keep_nulls=False).to_numpy()
-    if not len(data):
-        return np.ones(len(text), dtype=bool)
-    ends = length.astype(np.int64).cumsum()
-    first, last = (data.take(ends - back, mode="clip") for back in (length, 1))
-    zero_decimals = (last == ord("0")) & (ord(".") in data)
-    unsure: Bools = (first <= ord("9")) & ((length <= len(str(MISSING))) | zero_decimals)
-    unsure |= (length <= len("false")) | (first <= ord(" ")) | (last <= ord(" "))
-    if data.max() > _LAST_ASCII:
+    unsure: Bools = length <= len("false")
+    if (is_short := length <= len(str(MISSING))).any():
+        # Signs and digits come before the colon in ASCII.
+        unsure |= is_short & (text < ":").fill_null(False).to_numpy()
+    binary = text.cast(pl.Binary).rechunk()
+    data = binary.cast(pl.List(pl.UInt8)).explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    if data.max(initial=0) > _LAST_ASCII:
         unsure |= text.str.len_chars().fill_null(0).to_numpy() != length
+    if data.min(initial=_LAST_ASCII) <= ord(" ") or ord(".") in data:
+        ends = length.cumsum(dtype=np.int64)
+        first, last = (data.take(at, mode="clip") for at in (ends - length, ends - 1))
+        is_padded = (first <= ord(" ")) | (last <= ord(" "))
+        unsure |= is_padded | ((first <= ord("9")) & (last == ord("0")))
     return unsure
 
 

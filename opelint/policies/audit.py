@@ -157,6 +157,8 @@ def _action_in(table: NumberedRows, own: PolicyRows, at: int) -> str:
 
 
 def _repeats(table: NumberedRows, own: PolicyRows) -> FaultyRows:
+    if isinstance(own.entry, slice):
+        return FaultyRows()
     listed = np.zeros(len(table.entry_rows), dtype=bool)
     listed[own.entry] = True
     if np.count_nonzero(listed) == len(own.entry):
@@ -228,4 +230,5 @@ def _most_wanted(
     entries = entries[np.isin(table.entry_action.take(entries), wanted)]
     contexts = table.entry_context.take(entries)
     by_context = scatter(contexts, values.take(entries), len(table.contexts) + 1)
-    return {table.action_labels[action]: demand.item(action) for action in wanted}, by_context
+    labels = id_labels(table.stored_actions.gather(wanted))
+    return dict(zip(labels, demand[wanted].tolist(), strict=True)), by_context

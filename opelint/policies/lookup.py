@@ -9,7 +9,7 @@ from opelint.engine.index import ABSENT, Index, pair
 from opelint.errors import OpelintError
 from opelint.inputs.amounts import AMOUNT
 from opelint.inputs.hashing import combine
-from opelint.inputs.ids import MISSING
+from opelint.inputs.ids import MISSING, id_labels
 from opelint.inputs.keyed import CONDITIONAL
 from opelint.policies.expectation import ActionLists, NoPredictionError, Scores
 from opelint.policies.numbering import NumberedRows
@@ -21,7 +21,7 @@ class Lookup:
     def __init__(self, rows: NumberedRows) -> None:
         self.layout, self.names = layout, names = rows.layout, tuple(rows.names)
         self.contexts, self.actions, self._entries = rows.contexts, rows.actions, rows.entries
-        self.action_labels = rows.action_labels
+        self._stored_actions = rows.stored_actions
         self.entry_context, self.entry_action = rows.entry_context, rows.entry_action
         self.values = np.zeros((len(names), len(self.entry_context) + 1))
         """A row per name, and a column per entry with a last one for no entry."""
@@ -37,7 +37,9 @@ class Lookup:
             for amounts, own in zip(self.amounts, rows.by_name, strict=True):
                 amounts[own.entry] = np.nan_to_num(own.frame[AMOUNT].to_numpy())
         for values, covers, own in zip(self.values, self.covers, rows.by_name, strict=True):
-            values[own.entry], covers[own.context] = own.values, True
+            values[own.entry] = own.values
+            # A policy with a row for every entry has all contexts.
+            covers[slice(-1) if isinstance(own.entry, slice) else own.context] = True
             if layout.role == "predictions":
                 values[ABSENT] = np.nan
             elif layout.role == "logger":
@@ -46,9 +48,12 @@ class Lookup:
                 # An item without a score is not on offer.
                 values[:] = -np.inf
                 values[own.entry] = np.where(own.values < np.inf, own.values, -np.inf)
-            else:
+            elif own.out_of_range.any():
                 # What is no probability counts as 0, so that sums stay finite.
-                values[own.entry[own.out_of_range]] = 0
+                values[own.entry] = np.where(own.out_of_range, 0, own.values)
+
+    def action_label(self, action: int) -> str:
+        return str(id_labels(self._stored_actions.slice(action, 1)).item())
 
     def locate(self, batch: Batch) -> tuple[Ints, Ints]:
         """Each row's context, and the entry of its logged action."""
@@ -94,7 +99,7 @@ class Lookup:
         except NoPredictionError as missing:
             at, action = missing.args
             raise OpelintError(
-                f"{scores.source} has no prediction for action '{self.action_labels[action]}' in "
+                f"{scores.source} has no prediction for action '{self.action_label(action)}' in "
                 f"row {batch.row[firsts[at]]:,} of the log. Predict every action that a candidate "
                 "can take."
             ) from None

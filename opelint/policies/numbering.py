@@ -11,7 +11,7 @@ from opelint.caching import cached
 from opelint.engine.batch import codes_in_role
 from opelint.engine.index import Index, pair
 from opelint.inputs.hashing import combine
-from opelint.inputs.ids import id_codes, id_labels
+from opelint.inputs.ids import detached, id_codes
 from opelint.inputs.keyed import ACTION, POLICY, Layout, value
 from opelint.inputs.scan import ROW
 
@@ -26,7 +26,8 @@ class PolicyRows:
     name: str
     frame: pl.DataFrame
     context: Ints
-    entry: Ints
+    entry: Ints | slice
+    """A slice where each row is the entry of its own number, which is faster to index by."""
     values: Floats
 
     @cached
@@ -45,8 +46,8 @@ class NumberedRows:
         self.contexts, context = Index.of(combine(list(self.key_codes.values()), len(frame)))
         action_codes = id_codes(frame[ACTION]) if layout.has_action else np.zeros_like(context)
         self.actions, action = Index.of(action_codes)
-        self.action_labels = id_labels(
-            frame[ACTION if layout.has_action else ROW][self.actions.firsts]
+        self.stored_actions = detached(
+            frame[ACTION if layout.has_action else ROW].gather(self.actions.firsts)
         )
         # With one entry per context, as in a deterministic policy, they share their numbers.
         self.entries: Index | None = None
@@ -55,14 +56,16 @@ class NumberedRows:
         if len(self.contexts) < len(frame):
             self.entries, entry = Index.of(pair(context, action, len(self.actions)))
             self.entry_rows = self.entries.firsts
+        if len(self.entry_rows) < len(frame):
             self.entry_context = context.take(self.entry_rows)
             self.entry_action = action.take(self.entry_rows)
         self.by_name = list(self._by_name(frame, context, entry))
 
     def _by_name(self, frame: pl.DataFrame, context: Ints, entry: Ints) -> Iterator[PolicyRows]:
         if not self.layout.stacked or len(self.names) == 1:
+            own = slice(len(frame)) if len(self.entry_rows) == len(frame) else entry
             for index, name in enumerate(self.names):
-                yield PolicyRows(name, frame, context, entry, frame[value(index)].to_numpy())
+                yield PolicyRows(name, frame, context, own, frame[value(index)].to_numpy())
             return
         frame = frame.with_columns(context=context, entry=entry)
         for name, rows in zip(self.names, _by_policy(frame, len(self.names)), strict=True):

@@ -165,7 +165,7 @@ class _Masses:
         actions = lists.actions.take(live)
         group = groups.of(lookup.actions.keys.take(actions))
         if len(unknown := actions[group == ABSENT]):
-            raise groups.unlisted(lookup.action_labels[unknown.item(0)], lookup.layout.source)
+            raise groups.unlisted(lookup.action_label(unknown.item(0)), lookup.layout.source)
         self.entries, entry = Index.of(pair(state, group, groups.count))
         self.values = [
             np.bincount(entry, each.take(live), len(self.entries) + 1).astype(float)

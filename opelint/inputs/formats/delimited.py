@@ -19,6 +19,7 @@ from opelint.inputs.formats.streaming import (
     after_last_line,
     blocks,
     count_lines,
+    lines_in,
     occurrences,
 )
 from opelint.inputs.frames import refuse_repeated_columns
@@ -82,7 +83,7 @@ class Reader:
         return self.separator + b" " in bare or b" " + self.separator in bare
 
     def count(self, file: File) -> int:
-        return sum(block.lines for block in blocks(file, skip_lines=self.header.last_line))
+        return max(lines_in(file) - self.header.last_line, 0)
 
     def blocks(self, file: File) -> Iterator[Block]:
         skip, record = self.header.last_line, "row, or unclosed quote,"

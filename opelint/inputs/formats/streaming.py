@@ -90,6 +90,13 @@ def each_block(parse: Callable[[_Blocks], Result], found: Iterator[_Blocks]) -> 
         yield from (future.result() for future in running)
 
 
+def lines_in(file: File) -> int:
+    lines, last = 0, b""
+    for chunk in _with_newlines(file.chunks()):
+        lines, last = lines + occurrences(chunk, b"\n"), chunk[-1:]
+    return lines + count_lines(last.strip(b"\n"))
+
+
 def count_lines(data: bytes) -> int:
     return occurrences(data, b"\n") + (data[-1:] not in b"\n")
 
