@@ -41,7 +41,7 @@ from opelint.weighting.choose import weightings_for
 from opelint.weighting.groups import ActionGroups, Grouped, open_groups
 from opelint.weighting.request import require_order
 
-BATCH_ENTRIES = 2**20
+BATCH_ENTRIES = 2**19
 """Where each row lists its actions, a batch holds about so many of those."""
 
 

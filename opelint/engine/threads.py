@@ -30,6 +30,9 @@ def add_up(calls: Iterable[Callable[[], T]], threads: int | None) -> T | None:
     # which it would otherwise return to the system and fault in again, page by page.
     np.empty(30 * 2**20, dtype=np.uint8)
     total, threads = None, thread_count(threads)
+    if threads == 1:
+        with one_native_thread():
+            return reduce(merge, (call() for call in calls), total)
     running: deque[Future[T]] = deque()
     with one_native_thread(), ThreadPoolExecutor(threads) as pool:
         for call in calls:

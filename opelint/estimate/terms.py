@@ -22,7 +22,7 @@ LOGGER = "\0logger"
 UNIFORM_PROBE = "\0uniform"
 """The policy whose weight is 1/propensity: the uniform one, up to a factor."""
 
-LARGE_ARRAY, SPARSE_SHARE = 2**16, 0.01
+LARGE_ARRAY, SPARSE_SHARE = 2**12, 0.01
 """Above this size, and below this share of entries, packing an array saves more than it costs."""
 
 _Key = TypeVar("_Key")
@@ -67,12 +67,19 @@ def _widest(left: dict[Term, Floats], right: dict[Term, Floats]) -> dict[Term, F
 class Sums(UserDict[Term, Floats]):
     """Arrays by term. A large one that is nearly all 0 is stored sparsely.
 
-    Those are the sums by cell of a policy that takes a few actions of a huge catalogue.
+    Those are the sums of a policy that takes a few actions of a huge catalogue.
     """
 
     def __setitem__(self, term: Term, sums: Floats) -> None:
-        is_sparse = sums.size > LARGE_ARRAY and np.count_nonzero(sums) < SPARSE_SHARE * sums.size
-        self.data[term] = scipy.sparse.csc_array(sums) if is_sparse else sums
+        self.data[term] = sums
+        if (
+            sums.size > LARGE_ARRAY
+            and np.count_nonzero(filled := sums != 0) < SPARSE_SHARE * sums.size
+        ):
+            # Each kind keeps an index as long as one of the axes.
+            kind = scipy.sparse.csr_array if len(sums) < sums.shape[1] else scipy.sparse.csc_array
+            places = np.unravel_index(np.flatnonzero(filled), sums.shape)
+            self.data[term] = kind((sums[places], places), sums.shape)
 
     def __getitem__(self, term: Term) -> Floats:
         stored: Any = self.data[term]

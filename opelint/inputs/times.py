@@ -33,6 +33,11 @@ _DATES = {
 _CLOCKS = {
     r"(,? )\d\d?:\d\d:\d\d(?:\.\d+)?( ?)[ap]m": r"\1%I:%M:%S%.f\2%p",
     r"(,? )\d\d?:\d\d( ?)[ap]m": r"\1%I:%M\2%p",
+    # polars reads a fixed number of decimals ten times as fast as any number.
+    **{
+        rf"(T|,? |:)\d\d?:\d\d:\d\d\.\d{{{digits}}}(?!\d)": rf"\1%H:%M:%S.%{digits}f"
+        for digits in (3, 6, 9)
+    },
     r"(T|,? |:)\d\d?:\d\d:\d\d\.\d+": r"\1%H:%M:%S%.f",
     r"(T| )\d\d?:\d\d:\d\d,\d{3}": r"\1%H:%M:%S,%3f",
     r"(T|,? |:)\d\d?:\d\d:\d\d": r"\1%H:%M:%S",
@@ -40,7 +45,10 @@ _CLOCKS = {
     r"T\d{6}": "T%H%M%S",
     "": "",
 }
+_NO_OFFSET = r"( ?\+00(?::?00)?)$"
 _ZONES = {
+    # As plain text, it too is read several times faster.
+    _NO_OFFSET: r"\1",
     r"( ?(?:Z|UTC|GMT))": r"\1",
     r"( ?(?:UTC|GMT)?)[-+]\d\d(?::?\d\d)?( UTC)?": r"\1%#z\2",
     "": "",
@@ -109,7 +117,8 @@ class TimeReader:
             return times
         rest = pl.DataFrame({"row": unread, "text": text[unread].str.strip_chars()})
         rest = rest.filter(pl.col("text").str.contains(_MAY_BE_A_TIME))
-        for _, alike in rest.group_by(pl.col("text").str.replace_all("[0-9]", "0").alias("shape")):
+        shape = pl.col("text").str.replace(_NO_OFFSET, "${1} ").str.replace_all("[0-9]", "0")
+        for _, alike in rest.group_by(shape.alias("shape")):
             times = times.scatter(alike["row"], self._read_like_first(alike["text"]))
         return times
 

@@ -34,7 +34,9 @@ class MeanModel:
         totals = weight.sum(axis=1, keepdims=True)
         overall = reward.sum(axis=1, keepdims=True) / np.where(totals > 0, totals, np.inf)
         imagined = IMAGINED_ROWS * (cells.weight.sum() / max(rows, 1) or 1)
-        return cls(cells, np.hstack([(reward + imagined * overall) / (weight + imagined), overall]))
+        table = np.hstack([(reward + imagined * overall) / (weight + imagined), overall])
+        # Each batch reads a cell's folds side by side, which then takes no copy.
+        return cls(cells, np.asfortranarray(table))
 
     def columns(self, log: Log) -> dict[str, pl.Expr]:
         if len(self.cells) and self.cells.has_positions != ("position" in log.roles):

@@ -7,6 +7,7 @@ converges exponentially. Sampling the slates instead would bias the weights upwa
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -20,7 +21,8 @@ LATEST_RINGS = 28.0
 MAX_GAP = 40.0
 """An item this far behind in log odds comes later for certain, so wider gaps are narrowed."""
 _MAX_EXPONENT = 600
-BLOCK = 2**15
+BLOCK = 2**14
+"""Items times slots at a time, to stay in the cache."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,17 @@ class PlackettLuce:
     def marginals(self, scores: Floats, slots: int) -> Floats:
         rates = self._rates(scores, slots)
         found = np.zeros((len(scores), slots, scores.shape[1]))
-        found[:, 0] = rates / np.maximum(rates.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        found[:, 0] = rates
         if slots > 1:
+            ranking = np.argsort(-rates, axis=1)
+            rates = np.take_along_axis(rates, ranking, axis=1)
             # Contexts whose clocks run alike need the same nodes.
             log_end = np.log(LATEST_RINGS / _slowest_wait(rates, slots))
             order, step = np.argsort(log_end), max(1, BLOCK // (scores.shape[1] * slots))
             for block in np.split(order, range(step, len(order), step)):
                 times, widths = _nodes(log_end[block].max(initial=0.0), slots)
-                found[block, 1:] = _integrate(rates[block], slots, times, widths)
+                ranked = _integrate(rates[block], slots, times, widths)
+                found[block[:, None], 1:, ranking[block]] = ranked.transpose(0, 2, 1)
         return found
 
     def prefixes(self, scores: Floats, shown: Ints) -> Floats:
@@ -67,7 +72,7 @@ class PlackettLuce:
 
 def _slowest_wait(rates: Floats, slots: int) -> Floats:
     """The least total rate of the items that can be left for the last slot."""
-    left = np.sort(rates, axis=1).cumsum(axis=1)[:, : -slots + 1 if rates.shape[1] >= slots else 1]
+    left = rates[:, ::-1].cumsum(axis=1)[:, : -slots + 1 if rates.shape[1] >= slots else 1]
     smallest = np.where(rates > 0, rates, 1).min(axis=1)
     slowest: Floats = np.maximum(left[:, -1], smallest)
     return slowest
@@ -82,26 +87,28 @@ def _nodes(log_end: float, slots: int) -> tuple[Floats, Floats]:
 
 
 def _integrate(rates: Floats, slots: int, times: Floats, widths: Floats) -> Floats:
-    """For the slots below the first, as (contexts, slots, items)."""
-    items = rates.shape[1]
-    waiting = np.exp(-rates.T[:, None, :] * times[:, None])
-    rung = 1 - waiting
-    # How many of the items before each have rung, and then how many of those after it.
-    before = np.zeros((items, slots, *waiting.shape[1:]))
-    before[0, 0] = 1
-    for item in range(1, items):
-        _add_clock(before[item - 1], waiting[item - 1], rung[item - 1], out=before[item])
-    after, found = before[0].copy(), np.empty((items, slots - 1, len(rates)))
-    for item in reversed(range(items)):
-        ringing = after * (waiting[item] * widths[:, None])
-        for others in range(1, slots):
-            pairs = before[item, : others + 1], ringing[others::-1]
-            found[item, others - 1] = np.einsum("ktc,ktc->c", *pairs)
-        after = _add_clock(after, waiting[item], rung[item], out=ringing)
-    return found.T * rates[:, None, :]
+    """For the slots below the first, as (contexts, slots, items). The rates must fall."""
+    waiting = np.exp(-np.minimum(rates.T[:, None, :] * times[:, None], _MAX_EXPONENT))
+    leaders, others = waiting[: slots - 1], waiting[slots - 1 :]
+    # The chance that 0, 1, 2 and so on have rung, of no clocks yet.
+    none = np.zeros((slots, *waiting.shape[1:]))
+    none[0] = 1
+    of_others = reduce(_with_clock, others, none)
+    found = np.empty((len(waiting), slots - 1, len(rates)))
+    for item, own in enumerate(leaders):
+        of_rest = reduce(_with_clock, np.delete(leaders, item, axis=0), of_others)
+        found[item] = widths @ (own * of_rest[1:])
+    # Taking a clock out of the count of all is cheaper, but stable only for the slower ones.
+    of_all = reduce(_with_clock, leaders, of_others)
+    for item, own in enumerate(others, len(leaders)):
+        odds, still_waiting = 1 / own - 1, of_all[0]
+        for rung in range(1, slots):
+            still_waiting = of_all[rung] - odds * still_waiting
+            found[item, rung - 1] = widths @ still_waiting
+    return np.maximum(found.T, 0) * rates[:, None, :]
 
 
-def _add_clock(counts: Floats, waiting: Floats, rung: Floats, out: Floats) -> Floats:
-    np.multiply(counts, waiting, out=out)
-    out[1:] += counts[:-1] * rung
-    return out
+def _with_clock(counts: Floats, waiting: Floats) -> Floats:
+    more = counts * waiting
+    more[1:] += counts[:-1] - more[:-1]
+    return more

@@ -77,12 +77,16 @@ def _records(file: File) -> Iterator[pl.DataFrame]:
 
 
 def _block_records(block: Block) -> pl.DataFrame:
+    # polars finds bytes ten times as fast as Python, and lets other threads run.
+    holds = pl.Series([b"\n" + block.data]).bin.contains
     for key, problem in _OTHER_PROBLEMS.items():
-        if key in block.data and (found := re.search(rb'"%b"\s*:' % key, block.data)):
+        if holds(key).item() and (found := re.search(rb'"%b"\s*:' % key, block.data)):
             problem = f"{key.decode()} marks {problem}. Only contextual bandit DSJSON is read"
             raise block.fault_at(found.start(), problem)
-    if b'"_label"' in block.data and (found := re.search(_PLAIN_LABEL, block.data)):
+    if holds(b'"_label"').item() and (found := re.search(_PLAIN_LABEL, block.data)):
         raise block.fault_at(found.start(), _PLAIN_JSON)
+    if not holds(b"\n[").item():
+        return _parse(block)
     data, checkpoints = _CHECKPOINT.subn(b"\n", b"\n" + block.data)
     records = _parse(replace(block, data=data[1:]))
     reason = pl.lit("checkpoint lines")
