@@ -10,18 +10,17 @@ from opelint.engine.batch import FOLDS, Batch
 from opelint.engine.events import Slots
 from opelint.engine.index import Index, pair
 from opelint.engine.sketches import Tally, scatter
+from opelint.inputs.hashing import combine
 from opelint.inputs.ids import id_labels
 
 
 def tally_cells(batch: Batch, weights: Floats) -> Tally:
     """Per cell: the weight in each fold, then the weighted reward in each fold."""
-    _, position = Index.of(batch.position)
-    actions, action = Index.of(batch.action)
-    cells, cell = Index.of(pair(position, action, len(actions)))
+    named = [role for role in ("position", "action") if batch.has(role)]
+    cells, cell = Index.of(combine([batch.codes(role) for role in named], len(batch)))
     groups, size = cell * FOLDS + batch.fold, len(cells) * FOLDS
     rewards = batch.reward * weights
     sums = [scatter(groups, values, size).reshape(-1, FOLDS) for values in (weights, rewards)]
-    named = [role for role in ("position", "action") if batch.has(role)]
     return Tally(
         [batch.position.take(cells.firsts), batch.action.take(cells.firsts)],
         np.hstack(sums),

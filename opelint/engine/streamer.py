@@ -58,6 +58,8 @@ class Streamer:
 
 def _number_and_step(step: Callable[[pl.DataFrame], T], batch: pl.DataFrame, first: int) -> T:
     """A whole scan is numbered here, which costs less than it does in the query."""
+    # NumPy needs each column in one piece, and polars would join the pieces again and again.
+    batch = batch.rechunk()
     if ROW not in batch.columns:
         batch = batch.hstack([pl.int_range(first, first + batch.height, eager=True).alias(ROW)])
     return step(batch)

@@ -18,7 +18,8 @@ MISSING = np.iinfo(np.int64).min
 _BLANKS = [*EMPTY, *map(str.upper, EMPTY), *map(str.title, EMPTY), "NaN", "NaT"]
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _GLANCE = 1_024
-_LAST_ASCII = 127
+_SLICE = 2**15
+"""The bytes of so many ids stay in the cache."""
 
 
 def id_codes(ids: pl.Series, hasher: Hasher = quick_hash, blanks: Sequence[str] = ()) -> Ints:
@@ -109,16 +110,20 @@ def _may_be_respelled(text: pl.Series) -> Bools:
     if (is_short := length <= len(str(MISSING))).any():
         # Signs and digits come before the colon in ASCII.
         unsure |= is_short & (text < ":").fill_null(False).to_numpy()
-    binary = text.cast(pl.Binary).rechunk()
-    data = binary.cast(pl.List(pl.UInt8)).explode(empty_as_null=False, keep_nulls=False).to_numpy()
-    if data.max(initial=0) > _LAST_ASCII:
-        unsure |= text.str.len_chars().fill_null(0).to_numpy() != length
-    if data.min(initial=_LAST_ASCII) <= ord(" ") or ord(".") in data:
-        ends = length.cumsum(dtype=np.int64)
-        first, last = (data.take(at, mode="clip") for at in (ends - length, ends - 1))
-        is_padded = (first <= ord(" ")) | (last <= ord(" "))
-        unsure |= is_padded | ((first <= ord("9")) & (last == ord("0")))
+    if any(map(_has_odd_bytes, (text.slice(at, _SLICE) for at in range(0, len(text), _SLICE)))):
+        last = text.cast(pl.Binary).bin.get(-1, null_on_oob=True)
+        is_padded = (text < "!") | (last <= ord(" "))
+        has_zero_decimals = (text < ":") & (last == ord("0"))
+        is_accented = text.str.len_chars() != text.str.len_bytes()
+        unsure |= (is_padded | has_zero_decimals | is_accented).fill_null(True).to_numpy()
     return unsure
+
+
+def _has_odd_bytes(text: pl.Series) -> bool:
+    """A space, a point, or anything but printable ASCII."""
+    lists = text.cast(pl.Binary).cast(pl.List(pl.UInt8))
+    data = lists.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    return bool(len(data) and (data.min() <= ord(" ") or data.max() > ord("~") or ord(".") in data))
 
 
 def _respelled_codes(text: pl.Series, hasher: Hasher) -> Ints:
