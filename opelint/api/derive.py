@@ -26,6 +26,7 @@ from opelint.inputs.implied import UNIFORM
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.policies import TRAINED_ON
 from opelint.inputs.sources import Source
+from opelint.inputs.watching import unchanged
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.options.config import parse_options
 from opelint.options.prepare import DeriveOptions
@@ -49,11 +50,20 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
     to write.
     """
     parsed = parse_options(DeriveOptions, options)
-    log = open_log(logs, parsed, "the training log")
-    log.require_plain_goal("derive")
-    log.require_propensities("derive")
+    with unchanged(logs) as watch:
+        log = open_log(logs, parsed, "the training log")
+        watch(log.table.paths)
+        log.require_plain_goal("derive")
+        log.require_propensities("derive")
+        if parsed.output:
+            check_table_outputs([Path(parsed.output)], log.table.paths)
+        policies = _derive(log, parsed)
     if parsed.output:
-        check_table_outputs([Path(parsed.output)], log.table.paths)
+        write_table(policies, Path(parsed.output))
+    return policies
+
+
+def _derive(log: Log, parsed: DeriveOptions) -> pl.DataFrame:
     segment = segment_column(log, parsed.by)
     keys = [*segment, *(["position"] if "position" in log.roles else [])]
     with start_engine(parsed) as engine:
@@ -66,17 +76,14 @@ def derive(logs: Source, **options: Any) -> pl.DataFrame:
         is_distinct = _shows_distinct_items(engine, log)
     assert tally is not None
     if unusable := profile.rows - profile.used_rows:
-        warnings.warn(f"left out {count(unusable, 'unusable row')} of {log.name}.", stacklevel=2)
+        warnings.warn(f"left out {count(unusable, 'unusable row')} of {log.name}.", stacklevel=3)
     grid, counts, rewards = _reward_table(tally, keys, profile.reward.span.low)
     slate = _slates(grid, rewards.shape[1]) if is_distinct else None
     grid = grid.rename(_names(log, segment))
-    policies = pl.concat(
+    return pl.concat(
         _rows(name, grid, probabilities, record)
         for name, probabilities in dict(_policies(counts, rewards, slate, parsed)).items()
     )
-    if parsed.output:
-        write_table(policies, Path(parsed.output))
-    return policies
 
 
 def _shows_distinct_items(engine: Engine, log: Log) -> bool:

@@ -68,5 +68,5 @@ def _advice(planner: Planner) -> str:
     if planner.log.lacks_propensities:
         return "Give it propensities; 'opelint rule LOG015' lists the ways."
     if planner.policy.logger_since:
-        return "The logger changed; 'opelint plan' says what today's needs."
+        return "The logger changed. Run 'opelint plan' to see how much data the new one needs."
     return advice_for(planner)

@@ -53,7 +53,8 @@ def _grouped(found: GroupBias) -> str:
         allowed = f" The interval allows for a bias of {figure(found.allowed, 2)} in the baseline."
         return f"That assumes that {claim}." + allowed * bool(found.allowed)
     return (
-        f"That assumes that {claim}. The log puts the bias between {figure(found.bias.low, 2)} "
+        f"That assumes that {claim}. In the goal's units, the log puts the bias between "
+        f"{figure(found.bias.low, 2)} "
         f"and {figure(found.bias.high, 2)}; the interval allows for {figure(found.allowed, 2)}."
     )
 

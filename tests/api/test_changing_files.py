@@ -66,3 +66,20 @@ def test_split_spells_binary_ids_in_text_files(log, name, capfd):
     opelint.split(rows, train=log.with_name(name))
     assert log.with_name(name).read_text().splitlines()[1].count("ff01") == 2
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "home", "step", "options"),
+    [
+        ("derive", "opelint.api.derive", "take_fingerprint", {}),
+        ("replay", "opelint.lab.replay.command", "read_history", {"bandit": "random"}),
+    ],
+)
+def test_no_policy_is_written_from_a_log_that_changed(
+    log, monkeypatch, command, home, step, options
+):
+    other = HEADER + ROWS.replace(",0\n", ",1\n", 5)
+    before(monkeypatch, importlib.import_module(home), step, lambda *_: log.write_text(other))
+    with pytest.raises(OpelintError, match=r"log\.csv changed while"):
+        getattr(opelint, command)(log, output=log.with_name("out.csv"), **options)
+    assert list(log.parent.iterdir()) == [log]

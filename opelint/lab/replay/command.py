@@ -12,6 +12,7 @@ from opelint.inputs.columns import recognise
 from opelint.inputs.log import Log, open_log
 from opelint.inputs.scan import ROW
 from opelint.inputs.sources import Source
+from opelint.inputs.watching import unchanged
 from opelint.inputs.writing import check_table_outputs, write_table
 from opelint.lab.bandits.config import parse_bandits
 from opelint.lab.bandits.priors import prior_paths
@@ -64,10 +65,12 @@ def replay(logs: Source, bandit: str | Iterable[str] = (), **options: Any) -> Re
     """Run bandits over a log in time order; `opelint.check(logs, result.policies)` judges them."""
     settings = parse_options(ReplayOptions, {"bandit": bandit, **options})
     configs = parse_bandits(settings.bandit)
-    log = open_replayable(logs, settings, len(configs) * settings.repeats)
-    if settings.output:
-        check_table_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
-    history = read_history(log, settings, configs)
+    with unchanged(logs) as watch:
+        log = open_replayable(logs, settings, len(configs) * settings.repeats)
+        watch(log.table.paths)
+        if settings.output:
+            check_table_outputs([Path(settings.output)], [*log.table.paths, *prior_paths(settings)])
+        history = read_history(log, settings, configs)
     seeds = range(settings.seed, settings.seed + settings.repeats)
     runs = {
         config.name: [replay_bandit(history, config, seed) for seed in seeds] for config in configs
