@@ -11,11 +11,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from opelint.arrays import Floats, Ints
+from opelint.caching import cached
 from opelint.diagnose.e_values import log_e_value
 from opelint.engine.batch import Batch
 from opelint.engine.index import Index, pair
@@ -53,7 +55,20 @@ MIN_REWARD_Z = 4
 MAX_ROWS_PER_USER = 100
 MAX_USER_SHARE = 0.02
 """Coarser columns, such as a country, are contexts that the next log will share."""
+MAX_CORRELATION = 0.9
+"""A number that all but tells the reward is an outcome, such as the basket's value."""
+
+_HASHES_FROM = 2**50
+"""A whole number is its own code, and the hash of a text is hardly ever smaller than this."""
 _FRACTION = r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$"
+
+
+class _Rank(NamedTuple):
+    """Of several columns, the greatest is the unit."""
+
+    keeps_action: bool
+    is_named_like_users: bool
+    strength: float
 
 
 def with_hidden_unit(log: Log, options: CheckOptions) -> Log:
@@ -74,13 +89,14 @@ def with_hidden_unit(log: Log, options: CheckOptions) -> Log:
             searches_left -= 1
         if repeats.share_their_action(len(columns)):
             if not repeats.describe_the_item():
-                found[True, repeats.count, column] = "keep their action"
+                found[_Rank(True, False, repeats.count), column] = "keep their action"
             elif not repeats.follow_from_the_action():
                 doubts.append(column)
         elif "cluster" not in log.roles and repeats.share_their_reward():
-            found[False, repeats.count, column] = "have related rewards"
+            rank = _Rank(False, repeats.is_named_like_users, repeats.shared_variance())
+            found[rank, column] = "have related rewards"
     if found:
-        (*_, column), reason = max(found.items())
+        (_, column), reason = max(found.items())
         note = (
             f"Rows with the same '{column}' {reason}, so they are resampled together. "
             "--cluster names another unit."
@@ -144,10 +160,12 @@ class _Repeats:
 
     def __init__(self, rows: Batch, column: str) -> None:
         codes, self._words = optional_codes(rows.frame[RAW + column]), _words(column)
+        self.is_named_like_users = bool(self._words & {"id", *UNIT_WORDS})
         known = np.flatnonzero(codes != MISSING)
         self._action, self._propensity = rows.action[known], rows.propensity[known]
         self._reward = rows.reward[known]
         values, self._value = Index.of(codes[known])
+        self._are_numbers = bool((np.abs(values.keys) < _HASHES_FROM).all())
         self._codes, self._rows = values.keys, np.bincount(self._value, minlength=1)
         self.count = int(np.count_nonzero(self._rows > 1))
         self.are_nearly_all_distinct = self.count < MIN_UNITS and len(values) > len(known) / 2
@@ -173,22 +191,40 @@ class _Repeats:
         too_coarse = rows.mean() > MAX_ROWS_PER_USER or rows.max() > MAX_USER_SHARE * rows.sum()
         if self.count < MIN_UNITS or too_coarse:
             return False
-        # Above the mean or not, so that a few large rewards do not decide.
-        high = self._reward > self._reward.mean()
-        residual = high - high.mean()
-        sums = scatter(self._value, residual, len(rows))
-        products = sums**2 - np.bincount(self._value, residual**2)
+        sums, products = self._sums_and_products(self._value)
         if not products.sum() > MIN_REWARD_Z * np.linalg.norm(products):
             return False
         covariance = products.sum() / np.dot(rows, rows - 1)
         return not (self._are_amounts(sums, covariance) or self.describe_the_item())
 
+    def shared_variance(self) -> float:
+        """Per row, what rows of one value and action have in common. A lift's variance gains it."""
+        actions, action = Index.of(self._action)
+        _, group = Index.of(pair(self._value, action, len(actions)))
+        return float(self._sums_and_products(group)[1].sum() / len(group))
+
+    @cached
+    def _residual(self) -> Floats:
+        """Above the mean or not, so that a few large rewards do not decide."""
+        high = self._reward > self._reward.mean()
+        residual: Floats = high - high.mean()
+        return residual
+
+    def _sums_and_products(self, group: Ints) -> tuple[Floats, Floats]:
+        """In each group: of the residuals, and of those of each two rows."""
+        sums, squares = (scatter(group, self._residual**n, group.max() + 1) for n in (1, 2))
+        return sums, sums**2 - squares
+
     def _are_amounts(self, sums: Floats, covariance: float) -> bool:
         """Such as the seconds spent. Unlike ids, neighbouring values have related rewards too."""
-        if self._words & {"id", *UNIT_WORDS}:
+        if "id" in self._words or not self._are_numbers:
             return False
+        total, rows = np.dot(self._residual, self._residual), self._rows
+        within = (total - np.sum(sums**2 / rows)) / np.sum(rows - 1)
+        if not self.is_named_like_users and 1 - within / self._residual.var() > MAX_CORRELATION:
+            return True
         order = np.argsort(self._codes)
-        sums, rows = sums.take(order), self._rows.take(order)
+        sums, rows = sums.take(order), rows.take(order)
         return bool(np.dot(sums[1:], sums[:-1]) / np.dot(rows[1:], rows[:-1]) > covariance / 2)
 
     def follow_from_the_action(self) -> bool:

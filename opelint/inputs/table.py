@@ -95,7 +95,8 @@ class Table:
         if dtype.is_numeric() and not digits:
             number = values.cast(pl.Int64 if dtype.is_integer() else pl.Float64, strict=False)
             return times.from_number(number, unit).alias(column)
-        read = times.TimeReader(self._place(column), self._date_order(column, sample), unit, digits)
+        order, has_dates = self._date_order(column, sample), sample.str.contains(r"\d[-/:]\d").any()
+        read = times.TimeReader(self._place(column), order, unit, digits, has_dates)
         return values.cast(pl.String).map_batches(read, pl.Int64, is_elementwise=True)
 
     @contextmanager

@@ -82,16 +82,20 @@ def digits_format(sample: pl.Series, place: str) -> str | None:
     text = sample.cast(pl.String).drop_nulls()
     if text.is_empty():
         return None
+    refuse_spreadsheet_days(text, place)
+    for pattern, layout in _DIGITS_ONLY.items():
+        if text.str.contains(pattern).all() and not _parse(text, layout).has_nulls():
+            return layout
+    return None
+
+
+def refuse_spreadsheet_days(text: pl.Series, place: str) -> None:
     serial = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if serial.is_between(*SPREADSHEET_DAYS).all(ignore_nulls=False):
         raise OpelintError(
             f"{place} holds '{text[0]}', which may be a spreadsheet's date or a count of seconds. "
             "Give --time-unit days or --time-unit s."
         )
-    for pattern, layout in _DIGITS_ONLY.items():
-        if text.str.contains(pattern).all() and not _parse(text, layout).has_nulls():
-            return layout
-    return None
 
 
 def date_order(text: pl.LazyFrame) -> str | None:
@@ -109,6 +113,8 @@ class TimeReader:
     order: str | None = None
     unit: str | None = None
     digits: str | None = None
+    has_dates: bool = False
+    """Whether the column's first rows spell dates, so that a small number is no count of seconds."""
 
     def __call__(self, text: pl.Series) -> pl.Series:
         times = self._read_like_first(text)
@@ -117,6 +123,7 @@ class TimeReader:
             return times
         rest = pl.DataFrame({"row": unread, "text": text[unread].str.strip_chars()})
         rest = rest.filter(pl.col("text").str.contains(_MAY_BE_A_TIME))
+        # A zero offset has a format of its own, so a space sets its shape apart.
         shape = pl.col("text").str.replace(_NO_OFFSET, "${1} ").str.replace_all("[0-9]", "0")
         for _, alike in rest.group_by(shape.alias("shape")):
             times = times.scatter(alike["row"], self._read_like_first(alike["text"]))
@@ -129,6 +136,8 @@ class TimeReader:
             return _parse(text, layout)
         if self.digits:
             return _parse(text, self.digits)
+        if self.has_dates and not self.unit:
+            refuse_spreadsheet_days(pl.Series([first]), self.place)
         if re.fullmatch(r"[-+]?\d{1,19}", first):
             number = pl.first().cast(pl.Int64, strict=False)
         else:
@@ -150,8 +159,9 @@ class TimeReader:
             return None
         if "%1" in layout and self.order is None:
             raise OpelintError(
-                f"{self.place} holds dates such as '{value}', and does not show whether the day or "
-                "the month comes first. Give --date-order day-first or --date-order month-first."
+                f"{self.place} holds dates such as '{value}', and its first rows do not show "
+                "whether the day or the month comes first. Give --date-order day-first or "
+                "--date-order month-first."
             )
         first, second = ("%d", "%m") if self.order == "day-first" else ("%m", "%d")
         return layout.replace("%1", first).replace("%2", second)

@@ -13,9 +13,9 @@ from opelint.estimate.tails import RewardTail
 MAX_DOUBT = 0.15
 """A sum that one row dominates is more often too large than too small, so its relative variance
 counts only up to this."""
-LIGHT_SIGMA, HEAVY_SIGMA = 1.2, 2.0
+LIGHT_SIGMA, HEAVY_SIGMA = 0.5, 2.0
 """Between these σ of the rewards' log-normal fit, a log ceases to show their variance."""
-HEAVY_MARGIN = 12.0
+HEAVY_MARGIN = 4.0
 """The factor on the rows from `HEAVY_SIGMA` on."""
 POWER_LAW_MARGIN = 2.5
 """The further factor where a power law without a variance fits too."""
@@ -47,7 +47,7 @@ class Caution:
 
 FOR_OVERLAP = Caution(1.7)
 FOR_EXPLORATION = Caution(1.4)
-FOR_POWER = Caution(1.1, 0.05)
+FOR_POWER = Caution(1.2, 0.06)
 
 
 def _tail_margin(tail: RewardTail) -> float:

@@ -6,6 +6,7 @@ converges exponentially. Sampling the slates instead would bias the weights upwa
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -20,6 +21,9 @@ LATEST_RINGS = 28.0
 """The nodes run from EARLIEST, where they thin out fast, until so many rings are due."""
 MAX_GAP = 40.0
 """An item this far behind in log odds comes later for certain, so wider gaps are narrowed."""
+STABLE_SLOTS = 12
+"""Taking a clock out of a count can double its rounding error with each slot. Beyond so many
+slots, that is done only for items with about twice as many ahead of them."""
 _MAX_EXPONENT = 600
 BLOCK = 2**14
 """Items times slots at a time, to stay in the cache."""
@@ -89,15 +93,14 @@ def _nodes(log_end: float, slots: int) -> tuple[Floats, Floats]:
 def _integrate(rates: Floats, slots: int, times: Floats, widths: Floats) -> Floats:
     """For the slots below the first, as (contexts, slots, items). The rates must fall."""
     waiting = np.exp(-np.minimum(rates.T[:, None, :] * times[:, None], _MAX_EXPONENT))
-    leaders, others = waiting[: slots - 1], waiting[slots - 1 :]
+    leaders, others = np.split(waiting, [slots - 1 + max(slots - STABLE_SLOTS, 0)])
     # The chance that 0, 1, 2 and so on have rung, of no clocks yet.
     none = np.zeros((slots, *waiting.shape[1:]))
     none[0] = 1
     of_others = reduce(_with_clock, others, none)
     found = np.empty((len(waiting), slots - 1, len(rates)))
-    for item, own in enumerate(leaders):
-        of_rest = reduce(_with_clock, np.delete(leaders, item, axis=0), of_others)
-        found[item] = widths @ (own * of_rest[1:])
+    for item, of_rest in enumerate(_without_each(leaders, of_others)):
+        found[item] = widths @ (leaders[item] * of_rest[1:])
     # Taking a clock out of the count of all is cheaper, but stable only for the slower ones.
     of_all = reduce(_with_clock, leaders, of_others)
     for item, own in enumerate(others, len(leaders)):
@@ -106,6 +109,16 @@ def _integrate(rates: Floats, slots: int, times: Floats, widths: Floats) -> Floa
             still_waiting = of_all[rung] - odds * still_waiting
             found[item, rung - 1] = widths @ still_waiting
     return np.maximum(found.T, 0) * rates[:, None, :]
+
+
+def _without_each(clocks: Floats, counts: Floats) -> Iterator[Floats]:
+    """For each clock in turn, the counts with all the other clocks added."""
+    if len(clocks) == 1:
+        yield counts
+        return
+    first, second = np.array_split(clocks, 2)
+    yield from _without_each(first, reduce(_with_clock, second, counts))
+    yield from _without_each(second, reduce(_with_clock, first, counts))
 
 
 def _with_clock(counts: Floats, waiting: Floats) -> Floats:

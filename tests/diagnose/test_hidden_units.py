@@ -59,9 +59,25 @@ def test_what_describes_the_item_or_the_outcome_is_no_unit(actions):
         title=pl.format("item {}", "action"),
         shown=pl.format("offer {}-{}", "action", pl.Series(random.integers(40, size=40_000))),
         seconds=(pl.col("reward") * 500 + random.integers(500, size=40_000)).cast(pl.Int64),
+        session_seconds=(pl.col("reward") * 500 + random.integers(500, size=40_000)).cast(pl.Int64),
+        basket=(pl.col("reward") * 499 + 100 * random.integers(500, size=40_000)).cast(pl.Int64),
         country=pl.format("country {}", NUMBER % 50),
     )
     assert opelint.check(log).log.unit == "row"
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_of_two_unnamed_columns_the_one_that_moves_the_lift_is_the_unit(as_text):
+    random = np.random.default_rng(0)
+    action, user, query = (random.integers(count, size=30_000) for count in (3, 400, 900))
+    taste, ease = random.choice([-0.25, 0.25], 400), random.choice([-0.1, 0.1], 900)
+    reward = random.random(30_000) < 0.4 + taste[user] * (action == 2) + ease[query]
+    log = pl.DataFrame(
+        {"action": action, "reward": reward, "propensity": 1 / 3, "k7": user, "k8": query}
+    )
+    log = log.with_columns(k8=pl.format("q{}", "k8")) if as_text else log
+    assert opelint.check(log).log.unit == "k7"
+    assert opelint.check(log.drop("k7")).log.unit == "k8"
 
 
 def split_evenly(name, values):

@@ -171,3 +171,15 @@ def test_a_fault_among_many_small_files_names_its_file_and_line(tmp_path):
     for number in range(40):
         (tmp_path / f"{number:02}.csv").write_text(CLEAN + "c,1,0.5,extra\n" * (number == 23))
     assert "23.csv, line 4: the row has more cells" in refusal(tmp_path)
+
+
+def test_one_file_with_a_spreadsheets_dates_among_many_is_not_read_as_1970(tmp_path):
+    for number in range(20):
+        (tmp_path / f"{number:02}.csv").write_text(
+            "t,x\n" + ("45365.5,1\n" if number == 19 else "2024-03-14 12:00,1\n") * 20
+        )
+    table = opened(tmp_path)
+    with pytest.raises(OpelintError, match="may be a spreadsheet's date"):
+        evaluated(table, table.time("t"))
+    table = opened(tmp_path, time_unit="days")
+    assert len(set(evaluated(table, table.time("t")))) == 1

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opelint import OpelintError
+from opelint.inputs.times import TimeReader
 
 from .reading import evaluated, opened
 
@@ -150,3 +151,16 @@ def test_a_value_reads_alike_whatever_stands_before_it(texts):
         *(times([text], **how)[0] for text in texts),
         micros(MIDNIGHT),
     ]
+
+
+@pytest.mark.parametrize("first", range(5))
+def test_offsets_and_decimals_may_differ_from_row_to_row(first):
+    spelled = [
+        "2024-03-14 12:00:00.500+00:00",
+        "2024-03-14 14:00:00.500+02:00",
+        "2024-03-14 12:00:00.500000+00",
+        "2024-03-14 12:00:00.5+00:00",
+        "2024-03-14 12:30:00.500+00:30",
+    ]
+    times = TimeReader("t")(pl.Series(spelled[first:] + spelled[:first]))
+    assert times.to_list() == [1_710_417_600_500_000] * 5

@@ -51,3 +51,10 @@ def test_ten_slots_of_a_long_list_each_add_up_to_one():
     scores = np.random.default_rng(0).normal(size=(3, 300)) * [[0], [1], [5]]
     found = rule_for(ChoiceSpec("softmax", 1)).marginals(scores, 10)
     assert found.sum(axis=2) == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize(("items", "slots"), [(13, 12), (30, 20), (105, 100), (200, 100)])
+def test_long_slates_of_nearly_equal_items_add_up_to_one(items, slots):
+    scores = np.random.default_rng(0).normal(0, 0.01, size=(1, items))
+    found = rule_for(ChoiceSpec("softmax", 1)).marginals(scores, slots)
+    assert found.sum(axis=2) == pytest.approx(1, abs=1e-9)
