@@ -164,7 +164,7 @@ def print_table(frame):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--first-seed", type=int, default=3_000_000)
+    parser.add_argument("--first-seed", type=int, default=4_000_000)
     parser.add_argument("--worlds", type=int, default=900)
     parser.add_argument("--save", type=Path, help="a Parquet file for every plan's record")
     arguments = parser.parse_args()

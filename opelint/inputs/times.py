@@ -114,7 +114,7 @@ class TimeReader:
     unit: str | None = None
     digits: str | None = None
     has_dates: bool = False
-    """Whether the column's first rows spell dates, so that a small number is no count of seconds."""
+    """Whether the column's first rows spell dates, so that a small number counts no seconds."""
 
     def __call__(self, text: pl.Series) -> pl.Series:
         times = self._read_like_first(text)

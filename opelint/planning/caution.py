@@ -9,13 +9,13 @@ import numpy as np
 from opelint.arrays import Floats
 from opelint.estimate.tails import RewardTail
 
-# Every constant here was chosen on the worlds of `benchmarks/plans.py`, from seed 7,000,000 on.
+# Every constant here was chosen on the worlds of `benchmarks/plans.py`, with other seeds.
 MAX_DOUBT = 0.15
 """A sum that one row dominates is more often too large than too small, so its relative variance
 counts only up to this."""
 LIGHT_SIGMA, HEAVY_SIGMA = 0.5, 2.0
 """Between these σ of the rewards' log-normal fit, a log ceases to show their variance."""
-HEAVY_MARGIN = 4.0
+HEAVY_MARGIN = 5.0
 """The factor on the rows from `HEAVY_SIGMA` on."""
 POWER_LAW_MARGIN = 2.5
 """The further factor where a power law without a variance fits too."""
@@ -45,9 +45,9 @@ class Caution:
         return longer * _tail_margin(tail) if self.errors > 0 else longer
 
 
-FOR_OVERLAP = Caution(1.7)
+FOR_OVERLAP = Caution(2.0)
 FOR_EXPLORATION = Caution(1.4)
-FOR_POWER = Caution(1.2, 0.06)
+FOR_POWER = Caution(1.5, 0.07)
 
 
 def _tail_margin(tail: RewardTail) -> float:
