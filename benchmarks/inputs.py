@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 import polars as pl
 
-from benchmarks.files import FOLDER, cached, chunked
+from benchmarks.files import cached, chunked
 from benchmarks.worlds import choose, softmax
 
 POSITIONS = 3
@@ -77,12 +77,12 @@ def catalogue_files(size):
     """A log, its policies and its catalogue, with as many actions as rows."""
     from benchmarks import groups
 
-    made, paths = groups.world(0, actions=size, rows=size), []
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    for at, frame in enumerate((made.log, made.table, made.options["action_features"])):
-        paths.append(FOLDER / f"catalogue-{size}-{at}.parquet")
-        frame.write_parquet(paths[-1])
-    return paths
+    made = groups.world(0, actions=size, rows=size)
+    frames = made.log, made.table, made.options["action_features"]
+    return [
+        cached(f"catalogue-{size}-{at}.parquet", each.write_parquet)
+        for at, each in enumerate(frames)
+    ]
 
 
 def policies(count=6, actions=80, text=False):

@@ -13,6 +13,7 @@ import yaml
 
 import opelint
 from benchmarks.inputs import choices, log, policies
+from benchmarks.options import OPTIONS
 from benchmarks.timing import OPELINT, compile_bytecode, measure
 
 MILLION = 1_000_000
@@ -31,6 +32,8 @@ def paths(scratch):
     def on_log(command, *traits, **options):
         return command, lambda rows: ([log(rows, *traits)], options)
 
+    for name, prepare in OPTIONS.items():
+        yield name, 100_000, "check", prepare
     yield "Parquet", MILLION, *check()
     yield "The log alone", MILLION, *check(table=lambda: None)
     yield "CSV", MILLION, *check(extension="csv")
@@ -73,7 +76,7 @@ def paths(scratch):
     )
     yield (
         "Boosted model",
-        10_000,
+        100_000,
         *check("features", options={"reward_model": "boosted"} | FEATURES),
     )
     yield "HTML report", MILLION, *check(options={"report": scratch / "review.html"})
@@ -128,18 +131,15 @@ def forget_results(options):
 
 
 def flags(options):
-    for name, value in options.items():
-        yield "--" + name.replace("_", "-")
-        if value is not True:
-            yield str(value)
+    for name, values in options.items():
+        for value in values if isinstance(values, list) else [values]:
+            yield "--" + name.replace("_", "-") + f"={value}" * (value is not True)
 
 
 def in_python(command, arguments, options):
-    """The second of two calls, by which time everything is imported."""
-    for _ in range(2):
-        forget_results(options)
-        start = time.perf_counter()
-        getattr(opelint, command)(*arguments, **options)
+    forget_results(options)
+    start = time.perf_counter()
+    getattr(opelint, command)(*arguments, **options)
     return time.perf_counter() - start
 
 
@@ -158,6 +158,8 @@ def main():
             if only not in name:
                 continue
             cells, seconds = [], []
+            # A first call imports what it needs.
+            in_python(command, *prepare(rows))
             for arguments, options in map(prepare, (rows, 10 * rows)):
                 forget_results(options)
                 cells.append(measure(OPELINT, command, *arguments, *flags(options), repeats=1))
