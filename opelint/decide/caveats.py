@@ -55,7 +55,8 @@ def _grouped(found: GroupBias) -> str:
     return (
         f"That assumes that {claim}. In the goal's units, the log puts the bias between "
         f"{figure(found.bias.low, 2)} "
-        f"and {figure(found.bias.high, 2)}; the interval allows for {figure(found.allowed, 2)}."
+        f"and {figure(found.bias.high, 2)}. The interval allows for up to "
+        f"{figure(found.allowed, 2)}."
     )
 
 

@@ -139,7 +139,7 @@ def _next_steps(policies: Sequence[Candidate]) -> list[str]:
         owners.setdefault(policy.next_step, []).append(policy)
     steps = [f"For {_names(group)}: {step}" for step, group in owners.items()][:MAX_STEPS]
     if not broken and all(policy.overlap == "weak" for policy in policies):
-        return ["Collect more randomised traffic; 'opelint plan' says how much.", *steps[:1]]
+        return ["Randomise more of the logger's choices; 'opelint plan' says how much.", *steps[:1]]
     return steps
 
 

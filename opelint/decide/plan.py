@@ -161,7 +161,7 @@ def _candidate(plan: Plan, policy: CandidatePlan) -> Iterator[str]:
     if not math.isnan(plan.rows_per_day):
         horizon += f" ({duration(plan.within_rows / plan.rows_per_day)})"
     yield f"  More exploration, within {horizon}"
-    yield f"    {'':<20}{'uniform traffic':<28}its own traffic"
+    yield f"    {'':<20}{'uniform traffic':<28}the candidate's traffic"
     for goal in GOALS:
         uniform, own = (_share(plan, policy.exploration[traffic][goal]) for traffic in TRAFFICS)
         yield f"    {labels[goal]:<20}{uniform:<27} {own}"
@@ -222,7 +222,7 @@ def _blend(plan: Plan, share: float) -> str:
         return f"This log says too little of the candidate to judge any blend with {baseline}."
     return (
         f"Mixing {percent(share)} of the candidate into {baseline} gives moderate overlap. "
-        "That bounds the blend's value; its lift is no easier to show than the candidate's."
+        "That tells what the mix earns, but its lift is no easier to prove."
     )
 
 

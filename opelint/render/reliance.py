@@ -10,8 +10,8 @@ from opelint.words import listing, quoted
 
 MOST_WEIGHED = 2
 WHOLE_LOG = (
-    "Lifts rest on a stretch of the log. Values, overlap and the actions behind a lift are of all "
-    "of it, and segments get no verdict; --since and --until check the stretch alone."
+    "Lifts rest on part of the period, but values and overlap on all of it, so they may disagree. "
+    "Segments get no verdict; --since and --until check that part alone."
 )
 
 

@@ -98,3 +98,20 @@ def test_the_largest_values_are_kept(seed, keep, distinct, mislead):
     values[::64] += mislead * 10**7 * np.arange(79)
     merged = Largest(values[:4_000], keep) + Largest(values[4_000:], keep)
     assert sorted(merged.values) == sorted(values)[-keep:]
+
+
+@pytest.mark.parametrize("longest", [1, 3, 40])
+def test_runs_of_ids_are_coded_and_numbered_as_single_ones_are(longest):
+    random = np.random.default_rng(longest)
+    spellings = pl.Series(
+        ["7", " 7", "7.0", "007", None, "", "é", "e\u0301", "a-long-id-of-some-kind"]
+    )
+    chosen = random.integers(len(spellings), size=6_000).repeat(
+        random.integers(longest, size=6_000) + 1
+    )
+    codes = id_codes(spellings.gather(chosen))
+    assert np.array_equal(codes, id_codes(spellings)[chosen])
+    index, numbers = Index.of(codes)
+    first_seen = list(dict.fromkeys(codes.tolist()))
+    assert index.keys.tolist() == first_seen == codes[index.firsts].tolist()
+    assert np.array_equal(index.keys[numbers], codes)
