@@ -13,7 +13,7 @@ import typer
 
 from opelint.cli.benchmark import benchmark
 from opelint.cli.check import check
-from opelint.cli.command import emit
+from opelint.cli.command import NarrowHelp, emit
 from opelint.cli.derive import derive
 from opelint.cli.experiment import experiment
 from opelint.cli.plan import plan
@@ -33,7 +33,7 @@ COMMANDS = (check, rule, plan, split, derive, replay, simulate, experiment, benc
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode="markdown", pretty_exceptions_enable=False)
 for _command in COMMANDS:
-    app.command()(_command)
+    app.command(cls=NarrowHelp)(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
+from typer.core import TyperCommand
 
 from opelint.cli.progress import progress_bar
 from opelint.errors import OpelintError
@@ -23,6 +24,16 @@ Policies = Annotated[
 _CONFIG = typer.Option(
     metavar="FILE", help="Settings to use instead of the nearest opelint.toml or pyproject.toml."
 )
+
+
+class NarrowHelp(TyperCommand):
+    """A column for the --no- forms would cut the flags' names short at 80 columns."""
+
+    def format_help(self, *arguments: Any, **how: Any) -> None:
+        for switch in (each for each in self.params if each.secondary_opts):
+            switch.secondary_opts = []
+            self.epilog = "Each switch has an opposite that overrides the settings: --no-NAME."
+        super().format_help(*arguments, **how)
 
 
 def command(options_class: type[Options]) -> Callable[[Command], Command]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from opelint.decide.records import Candidate, ReportData
 from opelint.facts.candidate import Segment
@@ -35,7 +36,7 @@ def steps(report: ReportData) -> list[str]:
 
 def verdicts(report: ReportData, policies: Sequence[Candidate]) -> list[DisplayTable]:
     """From the fullest to the narrowest: names are shortened, and then the intervals go."""
-    layouts = [(True, width) for width in NAME_WIDTHS[:3]] + [(False, w) for w in NAME_WIDTHS]
+    layouts = product((True, False), NAME_WIDTHS)
     return [_verdicts(report, policies, *layout) for layout in layouts]
 
 

@@ -134,3 +134,8 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     )
     assert run.stdout.startswith(str(tmp_path / "site"))
     assert "uniform" in (tmp_path / "review.md").read_text()
+
+
+def test_help_spells_out_every_flag_at_80_columns(cli):
+    shown = cli("check", "--help", env=os.environ | {"COLUMNS": "80"}).stdout
+    assert "--estimate-propensities" in shown and "--no-NAME" in shown and "…" not in shown
