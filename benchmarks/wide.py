@@ -15,6 +15,7 @@ import opelint
 from benchmarks.inputs import choices, log, policies
 from benchmarks.options import OPTIONS
 from benchmarks.timing import OPELINT, compile_bytecode, measure
+from benchmarks.warehouse import dsjson_log
 
 MILLION = 1_000_000
 FEATURES = {"features": "x*"}
@@ -42,11 +43,7 @@ def paths(scratch):
         MILLION,
         *check("times", "text events", "text users", extension="csv"),
     )
-    yield (
-        "DSJSON",
-        100_000,
-        *check("text events", extension="dsjson", table=lambda: None, options={"uniform": True}),
-    )
+    yield "DSJSON", 100_000, "check", lambda rows: ([dsjson_log(rows)], {"uniform": True})
     yield "Text actions", MILLION, *check("text actions", table=lambda: policies(text=True))
     yield "Event ids", MILLION, *check("events")
     yield "Text event ids", MILLION, *check("text events")
