@@ -28,6 +28,8 @@ NEWTON_WIDTH = 1_000
 """Up to this many columns the Hessian is factorised, which costs their number cubed."""
 DENSE_CELLS = 20_000_000
 """A design of up to 160 MB is fitted as a dense array."""
+TREE_BINS = 255
+"""The most that scikit-learn's trees tell apart."""
 SMALL_TREES = {
     "max_iter": 60,
     "max_leaf_nodes": 15,
@@ -178,7 +180,9 @@ class Boosted:
                 len(training.sizes) - len(actions),
                 actions,
             )
-            for fitted in training.fit_folds(estimator, training.matrix.T)
+            for fitted in training.fit_folds(
+                estimator, np.column_stack([*map(_coarse, training.matrix)])
+            )
         ]
 
     def predictor(self, contexts: Floats, fold: Ints) -> Predict:
@@ -199,6 +203,19 @@ class Boosted:
             return predictions
 
         return predict
+
+
+def _coarse(feature: Floats) -> Floats:
+    """Each value as the nearest of `TREE_BINS` quantiles, which the trees then take as their bins.
+
+    Left to find weighted quantiles itself, scikit-learn spends nine tenths of a fit on them.
+    """
+    known = feature[~np.isnan(feature)]
+    if len(np.unique(known)) <= TREE_BINS:
+        return feature
+    levels = np.quantile(known, (np.arange(TREE_BINS) + 0.5) / TREE_BINS, method="nearest")
+    nearest = levels.take(((levels[1:] + levels[:-1]) / 2).searchsorted(feature))
+    return np.where(np.isnan(feature), np.nan, nearest)
 
 
 LEARNERS: dict[str, type[Learner]] = {LINEAR: Linear, BOOSTED: Boosted}

@@ -78,8 +78,11 @@ def test_other_rewards_get_a_regression():
     assert model_estimates(report) == pytest.approx(by_hand(log, predicted), rel=1e-3)
 
 
-def test_boosting_equals_scikit_learn():
+@pytest.mark.parametrize(("decimals", "tolerance"), [(1, 1e-6), (9, 0.01)])
+def test_boosting_equals_scikit_learn(decimals, tolerance):
+    """A feature with over 255 values gets bins of our own, whose edges differ slightly."""
     train, log = log_with_features(seed=1), log_with_features(500)
+    train = train.with_columns(pl.col("f_age").round(decimals))
     params = {"max_iter": 5, "max_leaf_nodes": 8, "min_samples_leaf": 20, "l2_regularization": 0.0}
     model = HistGradientBoostingClassifier(**params, categorical_features=[1])
     model.fit(train.select("f_age", "action").to_numpy(), train["reward"])
@@ -89,7 +92,7 @@ def test_boosting_equals_scikit_learn():
     report = opelint.check(
         log, NEW, reward_model="boosted", features="f_age", train=train, model_params=typed
     )
-    assert model_estimates(report) == pytest.approx(by_hand(log, predicted))
+    assert model_estimates(report) == pytest.approx(by_hand(log, predicted), rel=tolerance)
 
 
 def test_no_row_is_scored_by_a_model_that_saw_it():
