@@ -146,7 +146,9 @@ def _stretches(table: Table, rows: pl.LazyFrame) -> pl.LazyFrame:
     if not table.seekable or table.height <= SAMPLE_ROWS:
         return rows.head(SAMPLE_ROWS)
     length, step = SAMPLE_ROWS // SAMPLE_SLICES, table.height // SAMPLE_SLICES
-    return pl.concat(rows.slice((at + 1) * step - length, length) for at in range(SAMPLE_SLICES))
+    slices = (rows.slice((at + 1) * step - length, length) for at in range(SAMPLE_SLICES))
+    # In one query, polars would read the whole log once and hold it for all the slices.
+    return pl.concat(each.collect() for each in slices).lazy()
 
 
 def _rows_of_some_values(table: Table, rows: pl.LazyFrame, column: str) -> pl.LazyFrame:

@@ -40,7 +40,7 @@ class RunOptions(LogOptions):
         low=1,
         high=256,
     )
-    batch_rows: int = option(2**18, "Rows read at a time.", panel=RUNNING, low=1, high=2**24)
+    batch_rows: int = option(200_000, "Rows read at a time.", panel=RUNNING, low=1, high=2**24)
     scheduler: str | None = option(
         None, "A Dask scheduler to run on; 'local' starts one.", panel=RUNNING, metavar="ADDRESS"
     )
