@@ -89,7 +89,7 @@ class Bootstrap:
     ) -> None:
         terms = [Term(LOGGER, goal, WEIGHT)]
         terms += [term for term in table.sums if term.policy in policies and term.metric == goal]
-        sums = resample([table.sums[term][0] for term in terms], options.resamples, options.seed)
+        sums = resample((table.sums[term][0] for term in terms), options.resamples, options.seed)
         self._sums, self._taus = dict(zip(terms, sums, strict=True)), setup.taus
         self._goal = setup.metrics[goal]
 

@@ -70,7 +70,8 @@ def performance(
     seen, clicks, streams, regret = np.array([run.batches.sum(axis=1) for run in runs]).T
     with np.errstate(divide="ignore", invalid="ignore"):
         if len(runs) == 1:
-            own, base = resample([runs[0].buckets, baselines[0].buckets], RESAMPLES, seed=0)
+            both = np.vstack([runs[0].buckets, baselines[0].buckets])
+            own, base = np.split(resample(both, RESAMPLES, seed=0), 2)
             rewards, base_rewards, interval = own[1] / own[0], base[1] / base[0], _bootstrap
         else:
             base_seen, base_clicks = np.array([run.batches[:2].sum(axis=1) for run in baselines]).T
