@@ -14,6 +14,7 @@ from opelint.estimate.setup import BY_PERIOD
 from opelint.estimate.terms import LOGGER, Term, TermTable
 
 SURENESS, APPEAL, AGREEMENT = "log propensity", "appeal", "agreement"
+# The limits are judgements, held against the worlds of `benchmarks/periods.py`.
 MIN_CHANGE = {SURENESS: 0.05, APPEAL: 0.02, AGREEMENT: 0.02}
 """Smaller changes are taken for the traffic's. The appeal is relative to the mean reward's size."""
 MIN_Z = 4

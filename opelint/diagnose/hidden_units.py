@@ -32,6 +32,7 @@ from opelint.inputs.table import Table, named
 from opelint.options.check import CheckOptions
 from opelint.tolerances import PROPENSITY_TOLERANCE
 
+# The limits are judgements, held against the worlds of `benchmarks/pitfalls/units.py`.
 SAMPLE_ROWS = 2**17
 SAMPLE_SLICES = 8
 MAX_WHOLE_SEARCHES = 2

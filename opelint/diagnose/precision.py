@@ -22,7 +22,9 @@ from opelint.estimate.value import ALPHA, Allowance
 
 FLOAT32_ERROR = 2.0**-23
 MAX_DIGITS = 6
+"""A float32 holds about seven, so more cannot be told from its own rounding."""
 
+# The rest are judgements, held against the worlds of `benchmarks/pitfalls/propensities.py`.
 FREQUENCY_ERRORS = 2
 MIN_DRAWS, MAX_DRAWS = 100, 100_000
 EXAMINED_ROWS = 2**14

@@ -22,6 +22,7 @@ from opelint.inputs.amounts import DENSITY
 from opelint.merging import Mergeable, merged_by
 
 MAX_TAIL = 10_000
+"""The most weights whose shape is fitted. It bounds memory, and binds from 11 million rows on."""
 
 
 class HeavyRow(NamedTuple):

@@ -201,7 +201,8 @@ def _run(
             f"a worker has polars {pl.__version__} and this machine {client_version}, so they "
             "may hash ids differently. Install one version everywhere."
         )
-    return task(streamer, *(frame.lazy() for frame in frames))
+    with streamer.reading_ahead():
+        return task(streamer, *(frame.lazy() for frame in frames))
 
 
 def _merge_all(*results: Any) -> Any:

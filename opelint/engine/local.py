@@ -94,7 +94,7 @@ class Engine:
         # The threads share out the pieces, or else the batches of the only one.
         threads = self.options.threads
         streamer = Streamer(self.options.batch_rows, threads if len(pieces) == 1 else 1, on_rows)
-        with scan.table.reading():
+        with scan.table.reading(), streamer.reading_ahead():
             if len(pieces) == 1:
                 return task(streamer, *pieces[0])
             return cast(T, add_up((partial(task, streamer, *frames) for frames in pieces), threads))

@@ -33,10 +33,13 @@ BUCKETS = 8_192
 EXACT_ROWS = 2**20
 """Quantiles are exact up to this many rows."""
 UNIT_SAMPLE_ROWS = 2**16
+"""A judgement: thousands of units, to see whether those without a reward were dropped."""
 LABELLED_ROWS = 2**12
+"""A unit that wrote 1% of the log is then seen about 40 times."""
 
 
 MIN_USABLE = 0.999
+"""A judgement: what learns from a log has no rules to say what the lost rows held."""
 
 
 @dataclass

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 READ_AHEAD_ROWS = 2**15
 """polars holds dozens of chunks of this size while we work, so its default costs much memory."""
+MIN_CHUNK = 1_000
+"""Tiny batches, as for very long lists, still read so many rows at a time."""
 
 _BATCH = "batch"
 
@@ -27,21 +29,23 @@ class Streamer:
     threads: int | None
     on_rows: Callable[[int], None] | None = None
 
+    def reading_ahead(self) -> pl.Config:
+        """To be entered around the folds. It is a setting of the whole process."""
+        return pl.Config(streaming_chunk_size=min(READ_AHEAD_ROWS, max(self.batch_rows, MIN_CHUNK)))
+
     def fold(self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T]) -> T | None:
         """Holds a few batches at a time."""
-        with pl.Config(streaming_chunk_size=min(READ_AHEAD_ROWS, max(self.batch_rows, 1_000))):
-            return self._fold(frame.collect_batches(chunk_size=self.batch_rows), step)
+        return self._fold(frame.collect_batches(chunk_size=self.batch_rows), step)
 
-    def fold_in_memory(
-        self, rows: pl.DataFrame, step: Callable[[pl.DataFrame], T], together: str | None
+    def fold_together(
+        self, frame: pl.LazyFrame, step: Callable[[pl.DataFrame], T], key: str
     ) -> T | None:
-        """Rows with one value of `together` share a batch."""
-        batches = math.ceil(len(rows) / self.batch_rows)
-        if together is None or batches <= 1:
-            return self._fold(rows.iter_slices(self.batch_rows), step)
+        """Rows with one value of `key` share a batch, for which the frame is held whole."""
+        rows = frame.collect()
         # Events are numbered as they first occur, so a batch holds neighbours.
-        events, number = Index.of(optional_codes(rows[together]))
-        rows = rows.with_columns(pl.Series(_BATCH, number * batches // len(events)))
+        events, number = Index.of(optional_codes(rows[key]))
+        batch = number * math.ceil(len(rows) / self.batch_rows) // max(len(events), 1)
+        rows = rows.with_columns(pl.Series(_BATCH, batch))
         return self._fold(rows.partition_by(_BATCH, include_key=False), step)
 
     def _fold(self, batches: Iterable[pl.DataFrame], step: Callable[[pl.DataFrame], T]) -> T | None:

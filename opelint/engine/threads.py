@@ -18,6 +18,7 @@ from opelint.merging import merge
 T = TypeVar("T")
 
 MAX_DEFAULT_THREADS = 8
+"""A judgement: each holds a batch in memory, and they share Python's one lock."""
 
 
 def thread_count(wanted: int | None) -> int:

@@ -8,6 +8,7 @@ from opelint.arrays import Floats
 from opelint.facts.interval import Interval
 
 _AT_A_TIME = 128
+"""The counts of so many resamples take 8 MB."""
 _ENDS = np.array([0.025, 0.975])
 
 

@@ -19,6 +19,7 @@ from opelint.estimate.setup import WHOLE
 from opelint.estimate.terms import LOGGER, Term, TermTable
 from opelint.estimate.writer import MetricTerms
 
+# These are judgements, held against the worlds of `benchmarks/pitfalls/leaks.py`.
 MIN_R2 = 0.005
 """A prediction that explains less of the variance is not worth its risk."""
 MAX_R2 = 0.9

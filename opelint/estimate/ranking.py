@@ -10,6 +10,7 @@ from opelint.estimate.bootstrap import percentile_interval
 from opelint.estimate.means import WeightedMean
 from opelint.facts.candidate import Comparison, Evaluation
 
+# These are judgements. The rivals' are held against `benchmarks/pitfalls/comparisons.py`.
 ALL_PAIRS_UP_TO = 12
 FREE_RIVALS = 2
 """The padding of a value's interval already covers the luck of leading this many."""

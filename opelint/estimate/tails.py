@@ -15,6 +15,7 @@ MIN_FITTED = 8
 MIN_LEVELS = 6
 """Ratings and a few price points have no tail; nor have rewards that pile up at a cap."""
 MAX_KEPT = 10_000
+"""The most rewards whose tail is fitted. It bounds memory."""
 # The rest were chosen on the worlds of `benchmarks/calibration.py`, as the least that cover.
 MAX_POWER = 0.9
 """The largest 1/α that is believed. At 1 the mean is infinite."""

@@ -31,6 +31,7 @@ LISTS = ("available_actions", "logging_distribution")
 _PROPENSITY_SOURCES = {"propensity", "conditional_propensity", "logging_distribution"}
 ROW_SHAPES = "A log has one row for each action shown, or a list of actions in each row."
 _GLANCE = 1_000
+"""The first rows, which show whether a column of text holds numbers."""
 
 
 def plain(name: str) -> str:

@@ -17,6 +17,7 @@ from opelint.errors import OpelintError
 HEAD_BYTES = 2**18
 
 CHUNK_BYTES = 2**22
+"""Larger blocks took more memory and no less time on the warehouse log as CSV."""
 
 NOT_UTF8 = (
     "it is not UTF-8 text. Save it as UTF-8; or, for a log, give --encoding, such as utf-16 or "

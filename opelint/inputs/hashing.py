@@ -11,6 +11,7 @@ Hasher = Callable[[pl.Series], Hashes]
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _GLANCE = 2**12
+"""The first codes, which show whether they come in runs."""
 _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
 
 

@@ -21,6 +21,7 @@ CONDITIONAL = "conditional_probability"
 
 _KEY_ROLES = ("position", "event_id", "cluster")
 _GLANCE = 20_000
+"""The first rows, which show whether a column `row` numbers them."""
 RENAME = "Rename or drop one."
 
 

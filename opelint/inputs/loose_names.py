@@ -18,6 +18,7 @@ LOOSE_NAMES = {
     "event_id": ("request_id",),
     "cluster": ("subject", "visitor_id", "customer_id", "member_id", "device_id", "session_id"),
 }
+# These are judgements. They err toward leaving a column without a role, which an option can give.
 _GLANCE = 20_000
 _FAR_ROWS = 5_000_000
 _MOST = 0.9

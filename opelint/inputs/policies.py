@@ -41,6 +41,7 @@ SCORE = "score"
 PROBABILITY_NAMES = ("probability", "prob")
 
 _MAX_OFFERED = 10_000
+"""--policy may choose among many, but a column with more values than this names no policies."""
 _DASH = r"^\s*[-‐‒–—−]+\s*$"
 _IN_MEMORY = "the policy table"
 _UNNAMED = "candidate"

@@ -13,6 +13,7 @@ from opelint.inputs.numbers import is_text
 from opelint.inputs.table import Table, named
 
 _GLANCE = 1_000
+"""The first ids of each table, which show how it spells them."""
 _UUID = "(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 _UUID_PARTS = "^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 _COMMA_ZERO = r"^(0|-?[1-9][0-9]*)(,00?)$"

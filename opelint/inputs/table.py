@@ -15,6 +15,7 @@ from opelint.options.log import ReadOptions
 
 SAMPLE_ROWS = 200
 SAMPLE_PARTS = 8
+"""The tops of so many parts, spread over the table, show its spellings."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ _DATES = {
 _CLOCKS = {
     r"(,? )\d\d?:\d\d:\d\d(?:\.\d+)?( ?)[ap]m": r"\1%I:%M:%S%.f\2%p",
     r"(,? )\d\d?:\d\d( ?)[ap]m": r"\1%I:%M\2%p",
-    # polars reads a fixed number of decimals ten times as fast as any number.
+    # polars reads a fixed number of decimals several times as fast as any number.
     **{
         rf"(T|,? |:)\d\d?:\d\d:\d\d\.\d{{{digits}}}(?!\d)": rf"\1%H:%M:%S.%{digits}f"
         for digits in (3, 6, 9)

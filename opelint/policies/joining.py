@@ -25,8 +25,8 @@ from opelint.policies.ranking import MAX_ENTRIES
 
 T = TypeVar("T")
 
-ROW_COST, SCORE_COST = 8, 8
-"""The memory of a held row or entry, and of an entry of scores, against that of a bare key."""
+ROW_COST = 8
+"""The memory of a held row or entry, against that of a bare key. Tuned on `benchmarks/speed.py`."""
 POLICIES_PER_ROW = 4
 """So many columns of a wide table take about the memory of its keys."""
 
@@ -64,8 +64,6 @@ class _Job(Generic[T]):
     partitioned: Sequence[Layout]
     inline: Sequence[tuple[Layout, Sequence[pl.Expr]]]
     together: str | None
-    holds_log: bool
-    """Whether a task's piece of the log is small, and may be read whole."""
 
 
 def fold_joined(
@@ -102,7 +100,6 @@ def fold_joined(
         [layout for layout, _ in large],
         inline,
         together="event_id" if whole_events else None,
-        holds_log=is_shuffled,
     )
     sides = [engine.shuffle(rows, [f"key:{key}"], partitions) for _, rows in large]
     pieces = engine.shuffle(scan, [key], partitions) if is_shuffled else engine.pieces(scan)
@@ -132,10 +129,9 @@ def _partitioning(
         size = sum(
             engine.height(rows.table)
             * (1 if layout.stacked else math.ceil(len(layout.names) / POLICIES_PER_ROW))
-            * (SCORE_COST if layout.choose else ROW_COST)
             for layout, rows in keyed
         )
-        if (partitions := engine.partitions_for(size)) > best[2]:
+        if (partitions := engine.partitions_for(ROW_COST * size)) > best[2]:
             best = (alias, keyed, partitions)
     return best
 
@@ -151,8 +147,8 @@ def _task(streamer: Streamer, piece: pl.LazyFrame, *sides: pl.LazyFrame, job: _J
         items = len(lookup.entry_context) // max(len(lookup.contexts), 1) + 1
         streamer = replace(streamer, batch_rows=min(streamer.batch_rows, MAX_ENTRIES // items + 1))
     step = partial(_step, job=job, tables=tables)
-    if job.holds_log:
-        result = streamer.fold_in_memory(piece.collect(), step, job.together)
+    if job.together:
+        result = streamer.fold_together(piece, step, job.together)
     else:
         result = streamer.fold(piece, step)
     return Joined[T](None, own.audits) + (result or Joined(None, {}))

@@ -17,6 +17,7 @@ from opelint.policies.lookup import Lookup
 MAX_ENTRIES = 2**21
 """The most probabilities, of items in slots, that are worked out at a time."""
 _BLOCK = 2**19
+"""Scores at a time: 4 MB of them."""
 
 
 class ScoreLists:

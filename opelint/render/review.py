@@ -17,6 +17,7 @@ from opelint.render.templating import render
 from opelint.words import baseline_name
 
 STEP_SUMMARY_BYTES = 2**20
+"""GitHub's limit."""
 
 
 def markdown(report: ReportData) -> str:

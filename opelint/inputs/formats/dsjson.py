@@ -77,7 +77,7 @@ def _records(file: File) -> Iterator[pl.DataFrame]:
 
 
 def _block_records(block: Block) -> pl.DataFrame:
-    # polars finds bytes ten times as fast as Python, and lets other threads run.
+    # polars finds bytes faster than Python, and lets other threads run.
     holds = pl.Series([b"\n" + block.data]).bin.contains
     for key, problem in _OTHER_PROBLEMS.items():
         if holds(key).item() and (found := re.search(rb'"%b"\s*:' % key, block.data)):

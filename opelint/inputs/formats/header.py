@@ -10,6 +10,7 @@ from dataclasses import dataclass
 SEPARATORS = "\t;,|"
 """In the order that breaks a tie."""
 SAMPLE_ROWS = 60
+"""Half of them must lie below any titles."""
 
 _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,:/ TZeE+-]*")
 

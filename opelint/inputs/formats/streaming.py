@@ -15,6 +15,7 @@ from opelint.inputs.files import NOT_UTF8, File
 
 MAX_RECORD_BYTES = 32 * 2**20
 MAX_THREADS = 6
+"""A judgement: one thread reads the blocks for them all."""
 
 Result = TypeVar("Result")
 _Blocks = TypeVar("_Blocks")
