@@ -30,7 +30,8 @@ def add_up(calls: Iterable[Callable[[], T]], threads: int | None) -> T | None:
     # Freeing one large block teaches glibc to keep freed memory for the next batch's arrays,
     # which it would otherwise return to the system and fault in again, page by page.
     np.empty(30 * 2**20, dtype=np.uint8)
-    total, threads = None, thread_count(threads)
+    total: T | None = None
+    threads = thread_count(threads)
     if threads == 1:
         with one_native_thread():
             return reduce(merge, (call() for call in calls), total)

@@ -90,8 +90,8 @@ class Bootstrap:
         terms = [Term(LOGGER, goal, WEIGHT)]
         terms += [term for term in table.sums if term.policy in policies and term.metric == goal]
         sums = resample((table.sums[term][0] for term in terms), options.resamples, options.seed)
-        self._sums, self._taus = dict(zip(terms, sums, strict=True)), setup.taus
-        self._goal = setup.metrics[goal]
+        self._sums: dict[Term, Floats] = dict(zip(terms, sums, strict=True))
+        self._taus, self._goal = setup.taus, setup.metrics[goal]
 
     def sums(self, policy: str, tau: float, shrinkage: float) -> EstimatorSums:
         goal, orientation = self._goal.name, self._goal.orientation
