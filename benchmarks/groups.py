@@ -1,6 +1,6 @@
 """How often `--action-group` is trusted and right, and whether it agrees with obp's MIPS.
 
-    python -m benchmarks.groups [--trials 60] [--seed 1000] [--rivals /tmp/rivals]
+    python -m benchmarks.groups [--trials 60] [--seed 1000] [--rivals RIVALS]
 
 The exit status is 1 if a target is missed.
 """

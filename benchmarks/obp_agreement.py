@@ -1,7 +1,7 @@
 """Compare opelint's estimates with those of obp 0.5.7 on obp's synthetic data.
 
-    benchmarks/rivals.sh /tmp/rivals
-    python benchmarks/obp_agreement.py /tmp/rivals
+    benchmarks/rivals.sh RIVALS
+    python benchmarks/obp_agreement.py RIVALS
 
 obp runs in its own environment, and both tools get the same arrays and the same predictions.
 The exit status is 1 if any estimate differs by more than 1e-9.

@@ -1,7 +1,7 @@
 """Compare opelint's slate and pooled estimates with those of obp 0.5.7 and vw-estimators.
 
-    benchmarks/rivals.sh /tmp/rivals
-    python -m benchmarks.slate_agreement /tmp/rivals
+    benchmarks/rivals.sh RIVALS
+    python -m benchmarks.slate_agreement RIVALS
 
 The rivals run in their own environment. They give a slate's value per event and opelint gives it
 per slot, so theirs is divided by the slots. obp enumerates its Plackett-Luce marginals, so the

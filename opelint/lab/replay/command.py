@@ -57,7 +57,9 @@ class Replay(LabResult):
             page.heading("To judge the choices")
 
     def next_command(self) -> list[str]:
-        return ["check", self.source, self.output, *self.log_flags] if self.output else []
+        """A bandit changes by design, so it is judged on its whole run."""
+        flags = ["--pool-periods", *self.log_flags]
+        return ["check", self.source, self.output, *flags] if self.output else []
 
 
 @OptionsOf(ReplayOptions).after_inputs
