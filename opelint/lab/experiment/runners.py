@@ -151,7 +151,9 @@ class ReplayRunner:
         history, spec = self.history, self.spec
         done = {name: [Choices(**run.load()) for run in own] for name, own in runs.items()}
         write_table(policy_table(history, done), folder / POLICIES)
-        report = check(spec.logs, folder / POLICIES, report=[folder / REVIEW], **spec.check)
+        # A bandit changes by design, so it is judged on its whole run.
+        options: dict[str, Any] = {"pool_periods": True} | spec.check
+        report = check(spec.logs, folder / POLICIES, report=[folder / REVIEW], **options)
         mean = report.log.mean_reward
         bandits = {name: self._judged(report.policies[name], mean, done[name]) for name in runs}
         sizes = len(history), history.problem.actions
