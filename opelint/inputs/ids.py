@@ -11,6 +11,7 @@ import polars as pl
 
 from opelint.arrays import Bools, Ints
 from opelint.inputs.hashing import Hasher, quick_hash, runs_of
+from opelint.inputs.lists import flat
 from opelint.inputs.numbers import EMPTY, is_text
 
 MISSING = np.iinfo(np.int64).min
@@ -60,7 +61,7 @@ def _place_in(rows: pl.Series) -> pl.Series:
     ids, lists = rows.struct.unnest()
     lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     owner = np.arange(len(ids)).repeat(lengths)
-    listed = id_codes(lists.filter(lengths > 0).explode())
+    listed = id_codes(flat(lists))
     found = np.flatnonzero((listed == id_codes(ids)[owner]) & (listed != MISSING))
     owners, first = np.unique(owner[found], return_index=True)
     places = found[first] - (lengths.cumsum() - lengths)[owners]
@@ -121,8 +122,7 @@ def _may_be_respelled(text: pl.Series) -> Bools:
 
 def _has_odd_bytes(text: pl.Series) -> bool:
     """A space, a point, or anything but printable ASCII."""
-    lists = text.cast(pl.Binary).cast(pl.List(pl.UInt8))
-    data = lists.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    data = flat(text.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
     return bool(len(data) and (data.min() <= ord(" ") or data.max() > ord("~") or ord(".") in data))
 
 

@@ -13,11 +13,13 @@ from opelint.caching import remembered
 from opelint.engine.batch import Batch
 from opelint.engine.cells import Cells
 from opelint.engine.index import ABSENT, Index, pair
+from opelint.engine.sketches import scatter
 from opelint.errors import OpelintError
 from opelint.inputs.columns import require
 from opelint.inputs.ids import MISSING, id_codes, id_labels
 from opelint.inputs.implied import logging_distribution
 from opelint.inputs.keyed import Layout, action_column
+from opelint.inputs.lists import flat
 from opelint.inputs.log import Log
 from opelint.inputs.scan import Scan
 from opelint.inputs.sources import open_table
@@ -120,14 +122,8 @@ class Grouped(Weighting):
             else f"Actions with the same '{groups.column}' earn the same.",
             *PerAction(has_slots=len(cells.slots) > 1).assumes,
         )
-        pool = np.zeros(len(cells), dtype=np.int64)
-        for position in range(len(cells.positions)):
-            cell = cells.find(np.full(len(group), position), np.arange(len(group)))
-            pool[cell[cell != ABSENT]] = position * groups.count + group[cell != ABSENT]
-        pool = Index.of(pool)[1]
-        means = ratio(
-            *(np.bincount(pool, each).astype(float) for each in (cells.reward, cells.weight))
-        )
+        pools, pool = Index.of(pair(cells.position, group.take(cells.action), groups.count))
+        means = ratio(*(scatter(pool, each, len(pools)) for each in (cells.reward, cells.weight)))
         self.pooling = Pooling(groups.column, pool, means)
 
     def weights(self, batch: Batch, policy: Decider, logger: Decider) -> Floats:
@@ -168,8 +164,7 @@ class _Masses:
             raise groups.unlisted(lookup.action_label(unknown.item(0)), lookup.layout.source)
         self.entries, entry = Index.of(pair(state, group, groups.count))
         self.values = [
-            np.bincount(entry, each.take(live), len(self.entries) + 1).astype(float)
-            for each in lists.values
+            scatter(entry, each.take(live), len(self.entries) + 1) for each in lists.values
         ]
 
 
@@ -181,12 +176,11 @@ def _logged_mass(batch: Batch, groups: ActionGroups) -> Floats:
     """From each row's own lists of actions and probabilities."""
     lengths = batch.frame["available_actions"].list.len().fill_null(0).to_numpy().astype(np.int64)
     actions, chances = (
-        batch.frame[role].filter(lengths > 0).explode()
-        for role in ("available_actions", "logging_distribution")
+        flat(batch.frame[role]) for role in ("available_actions", "logging_distribution")
     )
     row, group = np.arange(len(batch)).repeat(lengths), groups.of(id_codes(actions))
     chance = np.nan_to_num(chances.cast(pl.Float64).to_numpy())
     if len(unknown := np.flatnonzero((group == ABSENT) & (chance > 0))):
         raise groups.unlisted(id_labels(actions[unknown[:1]]).item(), "the logging distribution")
     is_own = group == batch.shared(_groups_of, groups).take(row)
-    return np.bincount(row, chance * is_own, len(batch)).astype(np.float64)
+    return scatter(row, chance * is_own, len(batch))
